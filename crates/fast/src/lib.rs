@@ -1,0 +1,1 @@
+//! The fast search: every execution of a kernel launch under the PTX model.

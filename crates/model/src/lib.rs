@@ -1,0 +1,1 @@
+//! Memory models in the cat language, and their interpreter.

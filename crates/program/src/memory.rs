@@ -1,0 +1,85 @@
+//! The address space.
+//!
+//! Generic addresses have a window for shared and one for local memory, as on the hardware; everything else is global,
+//! and a global address is its own generic address. Regions lie far apart, so that running off one hits nothing.
+
+use crate::Value;
+
+/// The generic address of offset 0 of a block's shared memory.
+pub const SHARED_WINDOW: u64 = 1 << 32;
+/// The generic address of offset 0 of a thread's local memory.
+pub const LOCAL_WINDOW: u64 = 2 << 32;
+/// The size of each window.
+pub const WINDOW_BYTES: u64 = 1 << 32;
+/// The largest global region, and the size of a buffer "of any size".
+pub const MAX_REGION_BYTES: u64 = 1 << 38;
+
+/// The address at which a front end puts its `index`-th global region.
+pub fn global_base(index: usize) -> u64 {
+    (index as u64 + 1) << 40
+}
+
+/// What a region holds past its explicit contents.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fill {
+    /// These bytes, which are not empty, over and over from the region's start.
+    Repeat(Vec<u8>),
+    /// Values that nobody knows.
+    Unknown,
+}
+
+/// A variable or a buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    /// What a report calls it: the demangled variable, or the likes of `arg0`.
+    pub name: String,
+    /// The generic address of its first byte. Each block has its own copy of a region in the shared window.
+    pub base: u64,
+    /// Its size.
+    pub bytes: u64,
+    /// Its first bytes.
+    pub contents: Vec<u8>,
+    /// The rest.
+    pub fill: Fill,
+    /// False for constant memory and parameters.
+    pub writable: bool,
+    /// The base of the region whose bytes this one maps at another virtual address (PTX ISA §8.2.2).
+    pub alias_of: Option<u64>,
+}
+
+impl Region {
+    /// A writable region of zeroes.
+    pub fn zeroed(name: impl Into<String>, base: u64, bytes: u64) -> Region {
+        let (name, fill) = (name.into(), Fill::Repeat(vec![0]));
+        Region { name, base, bytes, contents: Vec::new(), fill, writable: true, alias_of: None }
+    }
+
+    /// Whether all `bytes` bytes at `address` are inside.
+    pub fn contains(&self, address: u64, bytes: u64) -> bool {
+        address.checked_sub(self.base).is_some_and(|offset| offset <= self.bytes && bytes <= self.bytes - offset)
+    }
+
+    /// What the `bytes` bytes (1 to 8) at `address` hold before any thread runs.
+    pub fn initial(&self, address: u64, bytes: u8) -> Value {
+        let mut value = Value::default();
+        for i in 0..bytes {
+            let offset = (address - self.base) as usize + usize::from(i);
+            match (self.contents.get(offset), &self.fill) {
+                (Some(&byte), _) => value.bits |= u64::from(byte) << (8 * i),
+                (None, Fill::Repeat(pattern)) => value.bits |= u64::from(pattern[offset % pattern.len()]) << (8 * i),
+                (None, Fill::Unknown) => value.unknown |= 1 << i,
+            }
+        }
+        value
+    }
+}
+
+/// Whether a generic address is in the shared window.
+pub fn is_shared(address: u64) -> bool {
+    address.wrapping_sub(SHARED_WINDOW) < WINDOW_BYTES
+}
+
+/// Whether a generic address is in the local window.
+pub fn is_local(address: u64) -> bool {
+    address.wrapping_sub(LOCAL_WINDOW) < WINDOW_BYTES
+}

@@ -1,0 +1,94 @@
+//! A whole program: launches, their threads and their memory.
+
+use crate::memory::Region;
+use crate::{Code, Placement, Reg, Site, Value};
+use std::sync::Arc;
+
+/// The index of a thread in [`Program::threads`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ThreadId(pub u32);
+
+impl ThreadId {
+    /// The index.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Code with its arguments. Each thread of a litmus test is a launch of its own.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// The kernel's demangled name, or the likes of `P0`.
+    pub name: String,
+    /// What its threads run.
+    pub code: Arc<Code>,
+    /// Blocks in each dimension.
+    pub grid: [u32; 3],
+    /// Threads of a block in each dimension.
+    pub block: [u32; 3],
+    /// The values that `Special::Param` reads, by offset.
+    pub params: Vec<(u32, Value)>,
+}
+
+/// One thread, before it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ThreadSpec {
+    /// An index into [`Program::launches`].
+    pub launch: u32,
+    /// Where it runs.
+    pub placement: Placement,
+    /// `%ctaid`.
+    pub ctaid: [u32; 3],
+    /// `%tid`.
+    pub tid: [u32; 3],
+}
+
+/// Something whose final value is part of an outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Observed {
+    /// A register, numbered as the front end did. It must be among the results given to [`Code::new`].
+    Register(ThreadId, Reg),
+    /// So many bytes (1 to 8) of global memory at this address.
+    Memory(u64, u8),
+}
+
+/// What every front end produces and every search takes.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// The launches. All of them run at once.
+    pub launches: Vec<Launch>,
+    /// Every thread.
+    pub threads: Vec<ThreadSpec>,
+    /// Global and shared memory, sorted by base.
+    pub regions: Vec<Region>,
+    /// The columns of an outcome, each with its name, such as `P1:r0` or `x`. Empty for a kernel.
+    pub observed: Vec<(String, Observed)>,
+}
+
+impl Program {
+    /// The ids of all threads.
+    pub fn thread_ids(&self) -> impl Iterator<Item = ThreadId> + use<> {
+        (0..self.threads.len() as u32).map(ThreadId)
+    }
+
+    /// The launch that `thread` belongs to.
+    pub fn launch(&self, thread: ThreadId) -> &Launch {
+        &self.launches[self.threads[thread.index()].launch as usize]
+    }
+
+    /// Where `thread` runs.
+    pub fn placement(&self, thread: ThreadId) -> Placement {
+        self.threads[thread.index()].placement
+    }
+
+    /// The origin of the instruction of `thread` at `pc`.
+    pub fn site(&self, thread: ThreadId, pc: crate::Pc) -> &Site {
+        self.launch(thread).code.site(pc)
+    }
+
+    /// The region that holds all `bytes` bytes at the generic `address`.
+    pub fn region(&self, address: u64, bytes: u64) -> Option<&Region> {
+        let after = self.regions.partition_point(|region| region.base <= address);
+        self.regions[..after].last().filter(|region| region.contains(address, bytes))
+    }
+}

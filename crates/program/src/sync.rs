@@ -1,0 +1,158 @@
+//! The vocabulary of synchronisation: scopes, orders, proxies, accesses and fences.
+
+/// Which threads an operation is strong with (PTX ISA §8.5), from narrow to wide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    /// The same block.
+    Cta,
+    /// The same cluster.
+    Cluster,
+    /// The same device.
+    Gpu,
+    /// Every thread.
+    Sys,
+}
+
+impl Scope {
+    /// Every scope, from narrow to wide.
+    pub const ALL: [Scope; 4] = [Scope::Cta, Scope::Cluster, Scope::Gpu, Scope::Sys];
+
+    /// The PTX qualifier, without its dot.
+    pub fn name(self) -> &'static str {
+        ["cta", "cluster", "gpu", "sys"][self as usize]
+    }
+}
+
+/// Where a thread runs. Each number is unique in the whole program, not only within the next level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Placement {
+    /// The device.
+    pub gpu: u32,
+    /// The cluster. A block that was not launched in one is its own.
+    pub cluster: u32,
+    /// The block, counted densely from 0.
+    pub cta: u32,
+    /// The thread's linear index in its block; 32 consecutive ones form a warp.
+    pub index: u32,
+}
+
+impl Placement {
+    /// The narrowest scope that contains both threads.
+    pub fn distance(self, other: Placement) -> Scope {
+        if self.cta == other.cta {
+            Scope::Cta
+        } else if self.cluster == other.cluster {
+            Scope::Cluster
+        } else if self.gpu == other.gpu {
+            Scope::Gpu
+        } else {
+            Scope::Sys
+        }
+    }
+}
+
+/// The `.sem` of an access or a fence (PTX ISA §8.4).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// Not atomic.
+    Weak,
+    /// Strong, but orders nothing else.
+    Relaxed,
+    /// Closes an acquire pattern.
+    Acquire,
+    /// Opens a release pattern.
+    Release,
+    /// Both.
+    AcqRel,
+    /// Both, and sequentially consistent. In PTX only a fence can be.
+    SeqCst,
+}
+
+impl Order {
+    /// Whether the operation can close an acquire pattern.
+    pub fn acquires(self) -> bool {
+        matches!(self, Order::Acquire | Order::AcqRel | Order::SeqCst)
+    }
+
+    /// Whether the operation can open a release pattern.
+    pub fn releases(self) -> bool {
+        matches!(self, Order::Release | Order::AcqRel | Order::SeqCst)
+    }
+}
+
+/// The path that an access takes to memory (PTX ISA §8.6).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Proxy {
+    /// Ordinary loads, stores and atomics.
+    Generic,
+    /// The constant cache.
+    Constant,
+    /// Texture loads.
+    Texture,
+    /// Surface loads and stores.
+    Surface,
+    /// Bulk copies.
+    Async,
+}
+
+/// What sets an access apart beyond its order and scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// `ld`, `st` or `atom`.
+    Plain,
+    /// `.volatile`: relaxed at system scope, but legal on local memory.
+    Volatile,
+    /// `ld.global.nc`: weak, and nothing in the launch may write its bytes.
+    NonCoherent,
+    /// `red`: an update that never starts an acquire pattern.
+    Reduction,
+    /// An operation on an mbarrier object.
+    Mbarrier,
+}
+
+/// One scalar access. A vector instruction becomes one access for each element, in consecutive instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// 1, 2, 4, 8 or 16.
+    pub bytes: u8,
+    /// Its order.
+    pub order: Order,
+    /// Its scope; `Sys`, and without meaning, if it is weak.
+    pub scope: Scope,
+    /// Its proxy.
+    pub proxy: Proxy,
+    /// Its class.
+    pub class: Class,
+    /// Which element of its vector it is, from 0.
+    pub element: u8,
+    /// The length of that vector; 1 for a scalar.
+    pub elements: u8,
+}
+
+impl Access {
+    /// A scalar access through the generic proxy.
+    pub fn new(bytes: u8, order: Order, scope: Scope) -> Access {
+        Access { bytes, order, scope, proxy: Proxy::Generic, class: Class::Plain, element: 0, elements: 1 }
+    }
+
+    /// A weak scalar access through the generic proxy.
+    pub fn weak(bytes: u8) -> Access {
+        Access::new(bytes, Order::Weak, Scope::Sys)
+    }
+
+    /// Whether it is strong (PTX ISA §8.4).
+    pub fn is_strong(self) -> bool {
+        self.order != Order::Weak
+    }
+}
+
+/// A fence (PTX ISA §9.7.13.4).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fence {
+    /// `fence` or `membar`. The order is `Acquire`, `Release`, `AcqRel` or `SeqCst`.
+    Memory(Order, Scope),
+    /// `fence.proxy.alias`.
+    Alias,
+    /// Orders this proxy with the generic one.
+    Proxy(Proxy),
+}

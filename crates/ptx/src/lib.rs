@@ -1,0 +1,1 @@
+//! Reads PTX and a launch into a scopewise program.

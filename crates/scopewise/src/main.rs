@@ -1,0 +1,3 @@
+//! Proves or refutes the synchronisation of GPU kernels.
+
+fn main() {}
