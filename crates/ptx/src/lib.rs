@@ -1,1 +1,3 @@
 //! Reads PTX and a launch into a scopewise program.
+
+pub mod arith;

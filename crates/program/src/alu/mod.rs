@@ -42,6 +42,17 @@ pub enum Alu {
     /// `atom.dec`.
     Dec(Ty),
     Setp(Compare, Ty),
+    /// The low `bytes` bytes of the first operand, with the second above them. `mov` with a vector source.
+    Pack {
+        bytes: u8,
+    },
+    /// `bytes` bytes from byte `at` on, extended by zero. `mov` with a vector destination.
+    Unpack {
+        at: u8,
+        bytes: u8,
+    },
+    /// `isspacep`: whether a generic address is in this space.
+    IsSpace(crate::Space),
 }
 
 impl Alu {
@@ -49,6 +60,7 @@ impl Alu {
     pub fn eval(self, src: &[Value; 4]) -> Value {
         let ty = match self {
             Alu::Mov => return src[0],
+            Alu::Pack { .. } | Alu::Unpack { .. } | Alu::IsSpace(_) => return Value::UNKNOWN,
             Alu::Add(ty) | Alu::Sub(ty) | Alu::Mul(ty) | Alu::And(ty) | Alu::Or(ty) | Alu::Xor(ty) => ty,
             Alu::Min(ty) | Alu::Max(ty) | Alu::Inc(ty) | Alu::Dec(ty) | Alu::Setp(_, ty) => ty,
         };
@@ -60,7 +72,7 @@ impl Alu {
             _ => a.cmp(&b),
         };
         let bits = match self {
-            Alu::Mov => a,
+            Alu::Mov | Alu::Pack { .. } | Alu::Unpack { .. } | Alu::IsSpace(_) => a,
             Alu::Add(_) => a.wrapping_add(b),
             Alu::Sub(_) => a.wrapping_sub(b),
             Alu::Mul(_) => a.wrapping_mul(b),
