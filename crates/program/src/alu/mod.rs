@@ -1,15 +1,48 @@
 //! Arithmetic on registers.
+//!
+//! [`Alu`] has the operations that are common or cannot be put together from others; front ends compose the rest.
 
-use crate::Value;
+mod integer;
+mod origin;
+mod partial;
 
-/// The type that an instruction works on.
+use crate::{Origin, Value};
+
+/// The integer type that an instruction works on. The ISA's untyped bits are unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "named as in PTX ISA §5.2")]
 pub enum Ty {
+    Pred,
+    U8,
+    S8,
+    U16,
+    S16,
     U32,
     S32,
     U64,
     S64,
+}
+
+impl Ty {
+    /// The width in bits.
+    pub fn bits(self) -> u32 {
+        match self {
+            Ty::Pred => 1,
+            Ty::U8 | Ty::S8 => 8,
+            Ty::U16 | Ty::S16 => 16,
+            Ty::U32 | Ty::S32 => 32,
+            Ty::U64 | Ty::S64 => 64,
+        }
+    }
+
+    /// Whether the top bit is a sign.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Ty::S8 | Ty::S16 | Ty::S32 | Ty::S64)
+    }
+
+    fn bytes(self) -> u8 {
+        self.bits().div_ceil(8) as u8
+    }
 }
 
 /// A comparison of integers.
@@ -24,24 +57,64 @@ pub enum Compare {
     Ge,
 }
 
-/// A pure function of up to four operands.
+impl Compare {
+    fn holds(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Compare::Eq => order.is_eq(),
+            Compare::Ne => order.is_ne(),
+            Compare::Lt => order.is_lt(),
+            Compare::Le => order.is_le(),
+            Compare::Gt => order.is_gt(),
+            Compare::Ge => order.is_ge(),
+        }
+    }
+}
+
+/// A pure function of up to four operands, which come in the ISA's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "named as in the ISA")]
 pub enum Alu {
     Mov,
     Add(Ty),
     Sub(Ty),
+    /// `mul.lo`.
     Mul(Ty),
+    MulHi(Ty),
+    /// `mad.lo`.
+    Mad(Ty),
+    /// `mad.wide`, on factors of at most 32 bits.
+    MadWide(Ty),
+    Div(Ty),
+    Rem(Ty),
     And(Ty),
     Or(Ty),
     Xor(Ty),
     Min(Ty),
     Max(Ty),
+    Shl(Ty),
+    Shr(Ty),
+    Popc(Ty),
+    Clz(Ty),
+    Brev(Ty),
+    Bfe(Ty),
+    Bfi(Ty),
+    Fns,
+    Lop3,
+    /// `prmt` without a mode.
+    Prmt,
     /// `atom.inc`.
     Inc(Ty),
     /// `atom.dec`.
     Dec(Ty),
     Setp(Compare, Ty),
+    /// The first operand if the third, a predicate, holds, and the second if not.
+    Selp(Ty),
+    /// `cvt` between integers. The result is extended to 64 bits as `to` says.
+    Cvt {
+        to: Ty,
+        from: Ty,
+        sat: bool,
+    },
     /// The low `bytes` bytes of the first operand, with the second above them. `mov` with a vector source.
     Pack {
         bytes: u8,
@@ -53,50 +126,68 @@ pub enum Alu {
     },
     /// `isspacep`: whether a generic address is in this space.
     IsSpace(crate::Space),
+    /// An operation whose result the ISA does not fix, or that is not modelled.
+    Unknown,
 }
 
 impl Alu {
     /// The result, with its unknown bytes and its origin. Dependencies are the caller's business.
+    #[inline]
     pub fn eval(self, src: &[Value; 4]) -> Value {
-        let ty = match self {
-            Alu::Mov => return src[0],
-            Alu::Pack { .. } | Alu::Unpack { .. } | Alu::IsSpace(_) => return Value::UNKNOWN,
-            Alu::Add(ty) | Alu::Sub(ty) | Alu::Mul(ty) | Alu::And(ty) | Alu::Or(ty) | Alu::Xor(ty) => ty,
-            Alu::Min(ty) | Alu::Max(ty) | Alu::Inc(ty) | Alu::Dec(ty) | Alu::Setp(_, ty) => ty,
-        };
-        let bytes = if matches!(ty, Ty::U32 | Ty::S32) { 4 } else { 8 };
-        let (Some(a), Some(b)) = (src[0].get(bytes), src[1].get(bytes)) else { return Value::UNKNOWN };
-        let order = match ty {
-            Ty::S32 => (a as i32).cmp(&(b as i32)),
-            Ty::S64 => (a as i64).cmp(&(b as i64)),
-            _ => a.cmp(&b),
-        };
-        let bits = match self {
-            Alu::Mov | Alu::Pack { .. } | Alu::Unpack { .. } | Alu::IsSpace(_) => a,
-            Alu::Add(_) => a.wrapping_add(b),
-            Alu::Sub(_) => a.wrapping_sub(b),
-            Alu::Mul(_) => a.wrapping_mul(b),
-            Alu::And(_) => a & b,
-            Alu::Or(_) => a | b,
-            Alu::Xor(_) => a ^ b,
-            Alu::Min(_) => [b, a][usize::from(order.is_lt())],
-            Alu::Max(_) => [b, a][usize::from(order.is_gt())],
-            Alu::Inc(_) => [a.wrapping_add(1), 0][usize::from(a >= b)],
-            Alu::Dec(_) => [a.wrapping_sub(1), b][usize::from(a == 0 || a > b)],
-            Alu::Setp(compare, _) => u64::from(match compare {
-                Compare::Eq => order.is_eq(),
-                Compare::Ne => order.is_ne(),
-                Compare::Lt => order.is_lt(),
-                Compare::Le => order.is_le(),
-                Compare::Gt => order.is_gt(),
-                Compare::Ge => order.is_ge(),
-            }),
-        };
-        Value::known(bits).truncate(bytes)
+        let special = src.iter().fold(false, |any, value| any | (value.unknown != 0) | (value.origin != Origin::Plain));
+        if special {
+            return self.eval_special(src);
+        }
+        self.compute([src[0].bits, src[1].bits, src[2].bits, src[3].bits]).map_or(Value::UNKNOWN, Value::known)
     }
 
     /// This operation as an atomic does it in global memory, where `add.f32` flushes subnormals.
     pub fn in_global_memory(self) -> Alu {
         self
+    }
+
+    fn eval_special(self, src: &[Value; 4]) -> Value {
+        if self == Alu::Mov {
+            return src[0];
+        }
+        let widths = self.widths();
+        let src = std::array::from_fn(|i| if widths[i] == 0 { Value::known(0) } else { src[i].truncate(widths[i]) });
+        let result = partial::eval(self, &src);
+        Value { origin: origin::of(self, &src, result), ..result }
+    }
+
+    /// How many bytes of each operand are read.
+    fn widths(self) -> [u8; 4] {
+        use Alu::*;
+        match self {
+            Mov | IsSpace(_) => [8, 0, 0, 0],
+            Popc(ty) | Clz(ty) | Brev(ty) | Cvt { from: ty, .. } => [ty.bytes(), 0, 0, 0],
+            Add(ty)
+            | Sub(ty)
+            | Mul(ty)
+            | MulHi(ty)
+            | Div(ty)
+            | Rem(ty)
+            | And(ty)
+            | Or(ty)
+            | Xor(ty)
+            | Min(ty)
+            | Max(ty)
+            | Inc(ty)
+            | Dec(ty)
+            | Setp(_, ty) => [ty.bytes(), ty.bytes(), 0, 0],
+            Mad(ty) => [ty.bytes(), ty.bytes(), ty.bytes(), 0],
+            MadWide(ty) => [ty.bytes(), ty.bytes(), 2 * ty.bytes(), 0],
+            Shl(ty) | Shr(ty) => [ty.bytes(), 4, 0, 0],
+            Bfe(ty) => [ty.bytes(), 1, 1, 0],
+            Bfi(ty) => [ty.bytes(), ty.bytes(), 1, 1],
+            Selp(ty) => [ty.bytes(), ty.bytes(), 1, 0],
+            Fns => [4, 4, 4, 0],
+            Lop3 => [4, 4, 4, 1],
+            Prmt => [4, 4, 2, 0],
+            Pack { bytes } => [bytes, 8 - bytes, 0, 0],
+            Unpack { at, bytes } => [at + bytes, 0, 0, 0],
+            Unknown => [8; 4],
+        }
     }
 }

@@ -1,6 +1,15 @@
 //! Decodes the instructions that only compute on registers.
 
-use scopewise_program::alu::{Alu, Compare, Ty};
+mod bits;
+mod builder;
+mod compare;
+mod convert;
+mod integer;
+mod qualifiers;
+
+use builder::Builder;
+use qualifiers::Qualifiers;
+use scopewise_program::alu::{Alu, Ty};
 
 /// How to read a literal that stands as an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,31 +57,27 @@ pub struct Recipe {
 ///
 /// `mov`, `selp` and `cvta` are not handled here.
 pub fn decode(mnemonic: &str, qualifiers: &[&str]) -> Option<Recipe> {
-    let ty = integer(qualifiers.last()?)?;
-    let alu = match (mnemonic, qualifiers[0]) {
-        ("add", _) => Alu::Add(ty),
-        ("setp", "eq") => Alu::Setp(Compare::Eq, ty),
-        ("setp", "ne") => Alu::Setp(Compare::Ne, ty),
-        _ => return None,
-    };
-    let src = [Slot::Src(0), Slot::Src(1), Slot::Imm(0), Slot::Imm(0)];
-    Some(Recipe { sources: vec![Literal::Bits; 2], steps: vec![Step { alu, dst: Slot::Dst(0), src }] })
+    [integer::decode, bits::decode, compare::decode, convert::decode].iter().find_map(|family| {
+        let (mut qualifiers, mut builder) = (Qualifiers::new(qualifiers), Builder::default());
+        let sources = family(mnemonic, &mut qualifiers, &mut builder)?;
+        qualifiers.is_empty().then(|| builder.finish(sources))
+    })
 }
 
 /// The operation of an `atom`, `red` or `redux` other than `exch` and `cas`, and how it reads a literal.
 ///
 /// Qualifiers that do not concern arithmetic are ignored.
 pub fn reduction(qualifiers: &[&str]) -> Option<(Alu, Literal)> {
-    let ty = qualifiers.iter().find_map(|qualifier| integer(qualifier))?;
-    qualifiers.contains(&"add").then_some((Alu::Add(ty), Literal::Bits))
-}
-
-fn integer(name: &str) -> Option<Ty> {
-    match name {
-        "u32" | "b32" => Some(Ty::U32),
-        "s32" => Some(Ty::S32),
-        "u64" | "b64" => Some(Ty::U64),
-        "s64" => Some(Ty::S64),
-        _ => None,
-    }
+    let mut qualifiers = Qualifiers::new(qualifiers);
+    let operation: fn(Ty) -> Alu = match qualifiers.one_of("add min max and or xor inc dec")? {
+        "add" => Alu::Add,
+        "min" => Alu::Min,
+        "max" => Alu::Max,
+        "and" => Alu::And,
+        "or" => Alu::Or,
+        "xor" => Alu::Xor,
+        "inc" => Alu::Inc,
+        _ => Alu::Dec,
+    };
+    Some((operation(qualifiers.integer("b32 u32 s32 b64 u64 s64")?), Literal::Bits))
 }

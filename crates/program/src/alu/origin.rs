@@ -1,0 +1,103 @@
+//! How an [`Origin`] passes through arithmetic.
+//!
+//! A parameter with a made-up buffer stays a `Pointer` through whatever programs do to pointers, and becomes a `Number`
+//! otherwise. Compilers turn `end - begin` into `end + !begin + 1`, and test alignment on the low half alone, so a
+//! negated or narrowed pointer is still a `Pointer`. Any other use of it makes it a `Number` one step later.
+
+use super::{Alu, Compare, Ty};
+use crate::memory::global_base;
+use crate::{Origin, Value};
+
+/// The largest alignment that a program is taken to test for.
+const MAX_ALIGNMENT: u64 = 4096;
+
+/// The origin of `result`. The operands are cut to the widths that `alu` reads.
+pub(super) fn of(alu: Alu, src: &[Value; 4], result: Value) -> Origin {
+    if let Some(number) = src.iter().find(|value| matches!(value.origin, Origin::Number(_))) {
+        return number.origin;
+    }
+    let param = src.iter().find_map(|value| if let Origin::Pointer(param) = value.origin { Some(param) } else { None });
+    match param.map(|param| (param, pointer_use(alu, src, result))) {
+        Some((param, Use::Address)) => Origin::Pointer(param),
+        Some((param, Use::Number)) => Origin::Number(param),
+        _ if result.unknown != 0 && only_clocks_are_unknown(alu, src) => Origin::Clock,
+        _ => Origin::Plain,
+    }
+}
+
+fn only_clocks_are_unknown(alu: Alu, src: &[Value; 4]) -> bool {
+    // Unknown bytes are held as zeroes, so a divisor that may be zero counts as zero.
+    let defined = alu.compute(src.map(|value| value.bits)).is_some() && (alu != Alu::Fns || src[1].unknown == 0);
+    defined && src.iter().all(|value| value.unknown == 0 || value.origin == Origin::Clock)
+}
+
+/// What an operation makes of a pointer.
+enum Use {
+    /// Another address.
+    Address,
+    /// A fact about addresses, such as a distance or an alignment.
+    Fact,
+    /// Something that makes no sense for an address.
+    Number,
+}
+
+fn pointer_use(alu: Alu, src: &[Value; 4], result: Value) -> Use {
+    use Alu::*;
+    let [a, b, c, _] = *src;
+    let both = is_pointer(a) && is_pointer(b);
+    let (pointer, other) = if is_pointer(a) { (a, b) } else { (b, a) };
+    let plain = other.get(8).filter(|_| !both);
+    let below = |value: Value, limit: u64| !is_pointer(value) && value.get(8).is_some_and(|bits| bits < limit);
+    let wide = |ty: Ty| ty.bytes() == 8;
+    match alu {
+        Mov | Unpack { .. } => Use::Address,
+        Pack { .. } if a.origin == b.origin => Use::Address,
+        Cvt { to, from, sat: false } if to.bits() <= from.bits() => Use::Address,
+        IsSpace(_) => Use::Fact,
+
+        Add(_) | Sub(_) if !both => Use::Address,
+        Add(ty) if wide(ty) && is_negated(a) != is_negated(b) => Use::Fact,
+        Sub(ty) if wide(ty) && is_negated(a) == is_negated(b) => Use::Fact,
+        // A low half does not show whether it was negated, but nobody adds a parameter to itself.
+        Add(ty) if !wide(ty) && a.origin == b.origin => Use::Fact,
+        Sub(ty) if !wide(ty) => Use::Fact,
+        Mad(_) | MadWide(_) if !is_pointer(a) && !is_pointer(b) => Use::Address,
+
+        And(_) if below(other, MAX_ALIGNMENT) => Use::Fact,
+        Rem(_) if below(b, MAX_ALIGNMENT + 1) && b.bits.is_power_of_two() => Use::Fact,
+        Bfe(_) if b.bits + c.bits <= u64::from(MAX_ALIGNMENT.ilog2()) && !is_pointer(b) && !is_pointer(c) => Use::Fact,
+        Or(_) if both => Use::Address,
+        Xor(_) if both => Use::Fact,
+        Xor(ty) if plain == Some(ty.mask()) => Use::Address,
+        And(_) | Or(_) | Xor(_) if !both && (result.unknown != 0 || result.bits >> 32 == pointer.bits >> 32) => {
+            Use::Address
+        }
+
+        Min(ty) | Max(ty) if wide(ty) && may_be_address(other) => Use::Address,
+        Setp(_, ty) if wide(ty) && may_be_address(other) => Use::Fact,
+        // A count that runs down to zero has left the buffer after its first step.
+        Setp(Compare::Eq | Compare::Ne, ty) if wide(ty) && plain == Some(0) && in_a_region(pointer.bits) => Use::Fact,
+        Selp(_) if !is_pointer(c) && is_pointer(if c.bits & 1 == 1 { a } else { b }) => Use::Address,
+        Selp(_) if !is_pointer(c) => Use::Fact,
+        _ => Use::Number,
+    }
+}
+
+fn is_pointer(value: Value) -> bool {
+    matches!(value.origin, Origin::Pointer(_))
+}
+
+fn is_negated(pointer: Value) -> bool {
+    (pointer.bits as i64) < 0
+}
+
+/// The addresses of variables, and of buffers that the user gave, are plain values.
+fn may_be_address(value: Value) -> bool {
+    is_pointer(value) || value.get(8).is_none_or(in_a_region)
+}
+
+/// Whether `address` is where a front end could have put a global region.
+fn in_a_region(address: u64) -> bool {
+    let spacing = global_base(0);
+    (spacing..global_base(1 << 20)).contains(&address) && address % spacing <= crate::memory::MAX_REGION_BYTES
+}

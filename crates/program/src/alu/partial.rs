@@ -1,0 +1,71 @@
+//! What is still known of a result when bytes of the operands are not.
+
+use super::integer::ones;
+use super::{Alu, Compare, Ty};
+use crate::Value;
+
+/// The result's bits and unknown bytes. The operands are cut to the widths that `alu` reads.
+pub(super) fn eval(alu: Alu, src: &[Value; 4]) -> Value {
+    use Alu::*;
+    let bits = src.map(|value| value.bits);
+    let unknown = src.map(|value| unknown_bits(value.unknown));
+    let known_from = |first: usize| unknown[first..].iter().all(|&bits| bits == 0);
+    let times_zero = src[..2].iter().any(|factor| factor.get(8) == Some(0));
+    let doubt = match alu {
+        _ if known_from(0) => 0,
+        Mul(_) | MulHi(_) if times_zero => 0,
+        Mad(_) | MadWide(_) if times_zero => unknown[2],
+        // Carries only move upwards.
+        Add(ty) | Sub(ty) | Mul(ty) | Mad(ty) => from_lowest(unknown) & ty.mask(),
+        MadWide(ty) => from_lowest(unknown) & ones(2 * ty.bits()),
+        Rem(ty) if !ty.is_signed() && known_from(1) && bits[1].is_power_of_two() => unknown[0] & (bits[1] - 1),
+        // Once the operands that steer are known, each bit of these depends on at most one bit of each other operand.
+        Mov | And(_) | Or(_) | Xor(_) | Brev(_) | Cvt { sat: false, .. } | Pack { .. } | Unpack { .. } => {
+            varying(alu, bits, unknown)
+        }
+        Shl(_) | Shr(_) | Bfe(_) if known_from(1) => varying(alu, bits, unknown),
+        Bfi(_) | Prmt if known_from(2) => varying(alu, bits, unknown),
+        Lop3 if known_from(3) => varying(alu, bits, unknown),
+        Selp(_) => varying(alu, bits, unknown),
+        Setp(Compare::Eq | Compare::Ne, ty) => {
+            let differ = (bits[0] ^ bits[1]) & !(unknown[0] | unknown[1]) & ty.mask();
+            u64::from(differ == 0)
+        }
+        // An order is monotone, so the extremes decide. Flipping an unknown sign makes them the two corners.
+        Setp(_, ty) => {
+            let least = std::array::from_fn(|i| bits[i] | unknown[i] & sign_bit(ty));
+            varying(alu, least, unknown)
+        }
+        _ => u64::MAX,
+    };
+    let Some(result) = alu.compute(bits) else { return Value::UNKNOWN };
+    let unknown = (0..8).fold(0, |bytes, i| bytes | u8::from(doubt.to_le_bytes()[i] != 0) << i);
+    Value { unknown, ..Value::known(result & !unknown_bits(unknown)) }
+}
+
+fn unknown_bits(bytes: u8) -> u64 {
+    if bytes == 0 {
+        return 0;
+    }
+    u64::from_le_bytes(std::array::from_fn(|i| (bytes >> i & 1) * 0xff))
+}
+
+fn sign_bit(ty: Ty) -> u64 {
+    u64::from(ty.is_signed()) << (ty.bits() - 1)
+}
+
+/// Every bit from the lowest unknown one upwards.
+fn from_lowest(unknown: [u64; 4]) -> u64 {
+    let any = unknown.iter().fold(0, |any, bits| any | bits);
+    any | any.wrapping_neg()
+}
+
+/// The bits of the result that change when all the unknown bits of some of the operands are flipped.
+fn varying(alu: Alu, bits: [u64; 4], unknown: [u64; 4]) -> u64 {
+    let operands = (0..4).fold(0, |set, i| set | usize::from(unknown[i] != 0) << i);
+    let corner =
+        |flipped: usize| alu.compute(std::array::from_fn(|i| bits[i] ^ (unknown[i] * (flipped >> i & 1) as u64)));
+    let first = corner(0);
+    let others = (1..=operands).filter(|flipped| flipped & !operands == 0).map(corner);
+    others.fold(0, |varying, other| varying | first.zip(other).map_or(u64::MAX, |(first, other)| first ^ other))
+}
