@@ -1,7 +1,18 @@
 //! What a check found, as data, text and JSON.
+//!
+//! Nothing here opens a file: the caller hands in the [`Sources`] that a report quotes.
 
 mod finding;
+mod json;
 mod progress;
+mod report;
+mod snippet;
+mod sources;
+mod text;
 
 pub use finding::*;
 pub use progress::Progress;
+pub use report::{Failure, LaunchSummary, Litmus, Quantifier, Report, Stop, Verdict};
+pub use snippet::printable;
+pub use sources::{Source, Sources};
+pub use text::Style;

@@ -1,3 +1,37 @@
 //! Proves or refutes the synchronisation of GPU kernels.
 
-fn main() {}
+mod batch;
+mod check;
+mod files;
+mod launch;
+mod model;
+mod nvcc;
+mod output;
+
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Proves or refutes the synchronisation of GPU kernels.
+#[derive(Parser)]
+#[command(name = "scopewise", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Is this synchronisation guaranteed? Searches every execution that the memory model allows
+    Check(check::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error),
+    };
+    let verdict = match cli.command {
+        Command::Check(args) => check::run(&args),
+    };
+    ExitCode::from(verdict.exit_code())
+}

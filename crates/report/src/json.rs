@@ -1,0 +1,87 @@
+//! A report as one line of JSON.
+
+use crate::snippet::is_unprintable;
+use crate::{Failure, Fault, Gap, Report, Step};
+use serde_json::{Map, Value, json};
+
+impl Report {
+    /// The report for programs: one object on one line, with no newline.
+    pub fn to_json(&self) -> String {
+        let mut object = json!({
+            "file": self.file,
+            "verdict": self.verdict().name(),
+            "executions": self.findings.executions,
+            "assumptions": self.findings.assumptions,
+            "faults": [],
+        });
+        match self.error() {
+            Some(failure) => object["error"] = self.failure_json(&failure),
+            None => self.add_findings(&mut object),
+        }
+        // JSON itself only demands that the C0 controls be escaped.
+        let mut line = String::new();
+        for c in object.to_string().chars() {
+            if is_unprintable(c) {
+                line.push_str(&format!("\\u{:04x}", u32::from(c)));
+            } else {
+                line.push(c);
+            }
+        }
+        line
+    }
+
+    fn add_findings(&self, object: &mut Value) {
+        object["faults"] = self.findings.faults.iter().map(|fault| self.fault_json(fault)).collect();
+        object["gaps"] = self.gaps().iter().map(|gap| self.gap_json(gap)).collect();
+        if let Some(model) = &self.model {
+            object["model"] = json!(model);
+        }
+        if let Some(launch) = &self.launch {
+            object["launch"] = json!({"kernel": launch.kernel, "grid": launch.grid, "block": launch.block});
+        }
+        let Some(litmus) = &self.litmus else { return };
+        object["condition"] = json!({"holds": self.condition_holds(), "text": litmus.condition});
+        if let Some(axioms) = self.forbidding_axioms() {
+            object["condition"]["forbidden_by"] = json!(axioms);
+        }
+        if let Some(columns) = &litmus.columns {
+            let named = |outcome: &Vec<i64>| -> Map<String, Value> {
+                columns.iter().cloned().zip(outcome.iter().map(|&value| json!(value))).collect()
+            };
+            object["outcomes"] = self.findings.outcomes.iter().map(named).collect();
+        }
+    }
+
+    fn fault_json(&self, fault: &Fault) -> Value {
+        json!({
+            "kind": fault.kind.name(),
+            "message": fault.message,
+            "locations": self.steps_json(&fault.culprits),
+            "steps": self.steps_json(&fault.steps),
+            "notes": fault.notes,
+            "help": fault.help,
+        })
+    }
+
+    fn gap_json(&self, gap: &Gap) -> Value {
+        json!({"message": gap.message, "locations": self.steps_json(&gap.culprits), "help": gap.help})
+    }
+
+    fn steps_json(&self, steps: &[Step]) -> Value {
+        let step_json = |step: &Step| {
+            let (file, line) = self.sources.position(&step.site).unwrap_or((&self.file, 0));
+            json!({"file": file, "line": line, "thread": step.thread, "action": step.action})
+        };
+        steps.iter().map(step_json).collect()
+    }
+
+    fn failure_json(&self, Failure { error, file, log }: &Failure) -> Value {
+        let name = file.as_deref().map_or(self.sources.input.name.as_str(), |file| self.sources.name(file));
+        let locations: Value = error.line.iter().map(|line| json!({"file": name, "line": line})).collect();
+        let mut object = json!({"message": error.message, "locations": locations, "help": error.help});
+        if !log.is_empty() {
+            object["log"] = json!(log);
+        }
+        object
+    }
+}

@@ -1,0 +1,195 @@
+//! The report on one input, and the rules that give its verdict.
+
+use crate::{Findings, Gap, Sources, sources};
+use scopewise_program::InputError;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// The answer for one input. Of several, the greatest decides the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    /// Every execution was covered and none is faulty.
+    Ok,
+    /// A limit was hit, or something reached is not modelled.
+    Inconclusive,
+    /// A faulty execution exists.
+    Fault,
+    /// The input or the call is wrong.
+    Error,
+}
+
+impl Verdict {
+    /// The name that reports use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Ok => "ok",
+            Verdict::Inconclusive => "inconclusive",
+            Verdict::Fault => "fault",
+            Verdict::Error => "error",
+        }
+    }
+
+    /// The exit status.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Verdict::Ok => 0,
+            Verdict::Fault => 1,
+            Verdict::Error => 2,
+            Verdict::Inconclusive => 3,
+        }
+    }
+}
+
+/// Why an input could not be checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The cause.
+    pub error: InputError,
+    /// The file that the error's line is in, such as a header or a model. `None` for [`Sources::input`].
+    pub file: Option<String>,
+    /// What a compiler printed, or nothing.
+    pub log: String,
+}
+
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Self {
+        Failure { error, file: None, log: String::new() }
+    }
+}
+
+/// Why a search was asked to stop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stop {
+    /// The user interrupted it.
+    #[default]
+    Interrupt,
+    /// It ran for this long.
+    TimeLimit(Duration),
+}
+
+/// The launch that a kernel's verdict is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LaunchSummary {
+    /// The kernel's demangled name.
+    pub kernel: String,
+    /// Blocks in each dimension.
+    pub grid: [u32; 3],
+    /// Threads of a block in each dimension.
+    pub block: [u32; 3],
+}
+
+/// How a litmus test's condition speaks of the outcomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifier {
+    /// `exists`: a question, and both answers are fine.
+    Exists,
+    /// `~exists`.
+    NotExists,
+    /// `forall`.
+    Forall,
+}
+
+/// What a report adds for a litmus test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Litmus {
+    /// The condition's quantifier.
+    pub quantifier: Quantifier,
+    /// The whole condition as text.
+    pub condition: String,
+    /// Whether an outcome was found that settles the condition alone: one that satisfies the proposition of an
+    /// `exists` or a `~exists`, or violates that of a `forall`.
+    pub witnessed: bool,
+    /// The names of the values of an outcome; `None` if the outcomes are not to be listed.
+    pub columns: Option<Vec<String>>,
+    /// The axioms that forbid every outcome that would settle the condition.
+    pub forbidden_by: Vec<String>,
+}
+
+/// Everything that is known about one input.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The input as the user named it.
+    pub file: String,
+    /// The name of the memory model.
+    pub model: Option<String>,
+    /// For a kernel, its launch.
+    pub launch: Option<LaunchSummary>,
+    /// For a litmus test, its condition.
+    pub litmus: Option<Litmus>,
+    /// What the search found.
+    pub findings: Findings,
+    /// Why the search ended early, if [`Findings::stopped`] says that it did.
+    pub stop: Stop,
+    /// Why there was no search.
+    pub failure: Option<Failure>,
+    /// The texts to quote.
+    pub sources: Sources,
+}
+
+impl Report {
+    /// An error voids whatever else was found, and a fault stands however little was covered.
+    pub fn verdict(&self) -> Verdict {
+        if self.error().is_some() {
+            Verdict::Error
+        } else if !self.findings.faults.is_empty() {
+            Verdict::Fault
+        } else if self.is_complete() {
+            Verdict::Ok
+        } else {
+            Verdict::Inconclusive
+        }
+    }
+
+    /// Whether a litmus test's condition holds as written; `None` if the search has not established either answer.
+    pub fn condition_holds(&self) -> Option<bool> {
+        let litmus = self.litmus.as_ref()?;
+        let established = self.error().is_none() && (litmus.witnessed || self.is_complete());
+        established.then_some(litmus.witnessed == (litmus.quantifier == Quantifier::Exists))
+    }
+
+    /// The recorded paths of the files that the report would quote if [`Sources::files`] had them.
+    pub fn wanted_files(&self) -> BTreeSet<String> {
+        let faults = self.findings.faults.iter().flat_map(|fault| fault.culprits.iter().chain(&fault.steps));
+        let gaps = self.findings.gaps.iter().flat_map(|gap| &gap.culprits);
+        let frames = faults.chain(gaps).flat_map(|step| sources::Frames::of(&step.site).shown());
+        let failure = self.failure.iter().filter_map(|failure| failure.file.clone());
+        frames.map(|place| place.file.to_string()).chain(failure).collect()
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        !self.findings.stopped && self.findings.gaps.is_empty()
+    }
+
+    pub(crate) fn error(&self) -> Option<Failure> {
+        self.failure.clone().or_else(|| self.findings.error.clone().map(Failure::from))
+    }
+
+    /// Every reason why the search is not complete.
+    pub(crate) fn gaps(&self) -> Vec<Gap> {
+        self.findings.gaps.iter().cloned().chain(self.findings.stopped.then(|| self.stop_gap())).collect()
+    }
+
+    fn stop_gap(&self) -> Gap {
+        let (cause, remedy) = match self.stop {
+            Stop::Interrupt => ("interrupted".to_owned(), "let it run for longer"),
+            Stop::TimeLimit(limit) => {
+                (format!("the time limit of {} s ran out", limit.as_secs_f64()), "raise `--time-limit`")
+            }
+        };
+        let smaller = match (&self.launch, &self.litmus) {
+            (Some(_), _) => ", or check a smaller `--grid` or `--block`",
+            (_, Some(_)) => ", or check a test with fewer threads or accesses",
+            _ => "",
+        };
+        Gap {
+            message: format!("{cause} after {}", count(self.findings.executions, "execution")),
+            culprits: Vec::new(),
+            help: Some(format!("{remedy}{smaller}")),
+        }
+    }
+}
+
+/// `1 execution`, `2 executions`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,203 @@
+//! A report as text, in the style of rustc.
+
+use crate::report::count;
+use crate::snippet::{Label, has_line, printable, snippets};
+use crate::sources::{Frames, header_name};
+use crate::{Failure, Fault, Gap, Litmus, Quantifier, Report, Step, Verdict};
+use annotate_snippets::{Group, Level, Message, Renderer};
+use scopewise_program::Place;
+
+/// How much of a compiler's output is repeated.
+const MAX_LOG_LINES: usize = 40;
+
+/// Whether text has colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// No escape sequences.
+    Plain,
+    /// ANSI colours.
+    Colour,
+}
+
+impl Report {
+    /// The report for people, ending in a newline.
+    pub fn to_text(&self, style: Style) -> String {
+        let groups = match self.error() {
+            Some(failure) => vec![self.failure_group(&failure)],
+            None => {
+                let faults = self.findings.faults.iter().map(|fault| self.fault_group(fault));
+                let gaps = self.gaps().into_iter().map(|gap| self.gap_group(&gap));
+                faults.chain(gaps).chain([self.summary_group()]).collect()
+            }
+        };
+        let renderer = match style {
+            Style::Plain => Renderer::plain(),
+            Style::Colour => Renderer::styled(),
+        };
+        let renderer = renderer.term_width(240);
+        groups.into_iter().map(|group| renderer.render(&[group]) + "\n").collect::<Vec<_>>().join("\n")
+    }
+
+    fn failure_group(&self, Failure { error, file, log }: &Failure) -> Group<'static> {
+        let sources = &self.sources;
+        let (source, name) = match file {
+            Some(file) => (sources.files.get(file), sources.name(file)),
+            None => (Some(&sources.input), sources.input.name.as_str()),
+        };
+        let quoted = source.zip(error.line).filter(|&(source, line)| has_line(source, line));
+        let prefix = match error.line {
+            Some(line) if quoted.is_none() => format!("{name}:{line}"),
+            _ => self.file.clone(),
+        };
+        let mut group = title(Level::ERROR, &format!("{prefix}: {}", error.message));
+        if let Some((source, line)) = quoted {
+            group = group.elements(snippets(&[Label { source, line, text: String::new() }]));
+        }
+        let mut lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+        let more = format!("... and {} more", count(lines.len().saturating_sub(MAX_LOG_LINES) as u64, "line"));
+        if lines.len() > MAX_LOG_LINES {
+            lines.splice(MAX_LOG_LINES.., [more.as_str()]);
+        }
+        group
+            .elements((!lines.is_empty()).then(|| list(Level::NOTE, "the compiler said:", lines)))
+            .elements(error.help.iter().map(|help| message(Level::HELP, help)))
+    }
+
+    fn fault_group(&self, fault: &Fault) -> Group<'static> {
+        let heading = Level::ERROR.with_name("fault").primary_title(printable(&fault.message)).id(fault.kind.name());
+        let steps = (!fault.steps.is_empty()).then(|| list(Level::NOTE, "how it happens:", self.steps(&fault.steps)));
+        self.with_culprits(Group::with_title(heading), &fault.culprits)
+            .elements(steps)
+            .elements(fault.notes.iter().map(|note| message(Level::NOTE, note)))
+            .elements(fault.help.iter().map(|help| message(Level::HELP, help)))
+    }
+
+    fn gap_group(&self, gap: &Gap) -> Group<'static> {
+        let name = if self.verdict() == Verdict::Inconclusive { "inconclusive" } else { "incomplete" };
+        self.with_culprits(title(Level::WARNING.with_name(name), &gap.message), &gap.culprits)
+            .elements(gap.help.iter().map(|help| message(Level::HELP, help)))
+    }
+
+    /// Labels each culprit at its source line or, failing that, at its line of the input.
+    fn with_culprits(&self, group: Group<'static>, culprits: &[Step]) -> Group<'static> {
+        let input = &self.sources.input;
+        let mut labels = Vec::new();
+        let mut notes = Vec::new();
+        for step in culprits {
+            let frames = Frames::of(&step.site);
+            let own = frames.own.and_then(|place| Some((self.sources.files.get(&*place.file)?, place.line)));
+            let own = own.filter(|&(source, line)| has_line(source, line));
+            let position = frames.own.filter(|_| own.is_none());
+            let text = sentence(step) + &position.map_or(String::new(), |place| format!(" ({})", self.place(place)));
+            match own.or(has_line(input, step.site.line).then_some((input, step.site.line))) {
+                Some((source, line)) => labels.push(Label { source, line, text }),
+                None => notes.push(text),
+            }
+            notes.extend(self.route(step, &frames).filter(|route| !notes.contains(route)));
+        }
+        group.elements(snippets(&labels)).elements(notes.iter().map(|note| message(Level::NOTE, note)))
+    }
+
+    /// Says which library code a culprit's line stands for, and which calls lead to that line.
+    fn route(&self, step: &Step, frames: &Frames<'_>) -> Option<String> {
+        let through = frames.library.map(|library| {
+            format!("reaches `{}` through {}:{}", step.site.opcode, header_name(&library.file), library.line)
+        });
+        let callers: Vec<String> = frames.callers.iter().map(|place| self.place(place)).collect();
+        let called = (!callers.is_empty()).then(|| format!("is called from {}", callers.join(", from ")));
+        let clauses: Vec<String> = through.into_iter().chain(called).collect();
+        let own = frames.own.filter(|_| !clauses.is_empty())?;
+        Some(format!("{} {}", self.place(own), clauses.join(", and ")))
+    }
+
+    fn place(&self, place: &Place) -> String {
+        format!("{}:{}", self.sources.name(&place.file), place.line)
+    }
+
+    fn steps(&self, steps: &[Step]) -> Vec<String> {
+        let digits = steps.len().to_string().len();
+        let line = |(number, step): (usize, &Step)| match self.sources.position(&step.site) {
+            Some((file, line)) => format!("{number:digits$}. {} ({file}:{line})", sentence(step)),
+            None => format!("{number:digits$}. {}", sentence(step)),
+        };
+        (1..).zip(steps).map(line).collect()
+    }
+
+    /// The verdict, what it is about, and what it takes for granted.
+    fn summary_group(&self) -> Group<'static> {
+        let verdict = self.verdict();
+        let executions = count(self.findings.executions, "execution");
+        let (level, result) = match verdict {
+            Verdict::Ok => (Level::NOTE, format!("no fault; the search is complete after {executions}")),
+            Verdict::Inconclusive => (Level::WARNING, format!("no fault in {executions}, but others were not covered")),
+            Verdict::Fault | Verdict::Error => {
+                (Level::ERROR, format!("{} found", count(self.findings.faults.len() as u64, "fault")))
+            }
+        };
+        let launch = self.launch.iter().map(|launch| {
+            format!("kernel `{}`, grid {}, block {}", launch.kernel, extent(launch.grid), extent(launch.block))
+        });
+        let subject: Vec<String> = launch.chain(self.model.iter().map(|model| format!("model {model}"))).collect();
+        let assumptions = &self.findings.assumptions;
+        let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));
+        title(level.with_name(verdict.name()), &format!("{}: {result}", self.file))
+            .elements((!subject.is_empty()).then(|| message(Level::INFO.with_name("checked"), &subject.join(", "))))
+            .elements(self.litmus.iter().flat_map(|litmus| self.litmus_messages(litmus)))
+            .elements((!assumptions.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
+    }
+
+    fn litmus_messages(&self, litmus: &Litmus) -> Vec<Message<'static>> {
+        let answer = match (self.condition_holds(), litmus.quantifier) {
+            (None, _) => "is undecided: the search is not complete",
+            (Some(true), Quantifier::Exists) => "holds: the model allows such an outcome",
+            (Some(false), Quantifier::Exists) => "does not hold: there is no such outcome",
+            (Some(true), _) => "holds",
+            (Some(false), _) => "does not hold",
+        };
+        let mut messages =
+            vec![message(Level::INFO.with_name("condition"), &format!("`{}` {answer}", litmus.condition))];
+        if let Some(axioms) = self.forbidding_axioms() {
+            let names: Vec<String> = axioms.iter().map(|axiom| format!("`{axiom}`")).collect();
+            let what = if litmus.quantifier == Quantifier::Forall { "any other outcome" } else { "that outcome" };
+            let noun = if names.len() == 1 { "axiom" } else { "axioms" };
+            messages.push(message(Level::NOTE, &format!("{what} is forbidden by the {noun} {}", names.join(", "))));
+        }
+        if let Some(columns) = &litmus.columns {
+            let outcomes = &self.findings.outcomes;
+            let heading = format!("{}{}", outcomes.len(), if self.is_complete() { "" } else { " so far" });
+            let rows = outcomes.iter().map(|outcome| {
+                columns.iter().zip(outcome).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+            });
+            messages.push(list(Level::INFO.with_name("outcomes"), &heading, rows));
+        }
+        messages
+    }
+
+    /// The axioms behind an outcome's absence, once that absence is established.
+    pub(crate) fn forbidding_axioms(&self) -> Option<&[String]> {
+        let litmus = self.litmus.as_ref().filter(|litmus| !litmus.witnessed && self.is_complete())?;
+        Some(litmus.forbidden_by.as_slice()).filter(|axioms| !axioms.is_empty())
+    }
+}
+
+fn sentence(step: &Step) -> String {
+    format!("{} {}", step.thread, step.action).trim().to_owned()
+}
+
+/// A grid or a block as it would be typed.
+fn extent(sizes: [u32; 3]) -> String {
+    let used = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
+    sizes[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join(",")
+}
+
+fn title(level: Level<'static>, text: &str) -> Group<'static> {
+    Group::with_title(level.primary_title(printable(text)))
+}
+
+fn message(level: Level<'static>, text: &str) -> Message<'static> {
+    level.message(text.lines().map(printable).collect::<Vec<_>>().join("\n"))
+}
+
+fn list(level: Level<'static>, heading: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Message<'static> {
+    level.message(items.into_iter().fold(heading.to_owned(), |text, item| text + "\n" + &printable(item.as_ref())))
+}

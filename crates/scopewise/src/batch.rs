@@ -1,0 +1,178 @@
+//! Runs one job for each file: in parallel, within a time limit, until Ctrl-C, and with the reports in input order.
+
+use crate::output::{self, Format, Printer};
+use scopewise_report::{Gap, Progress, Report, Stop, Verdict};
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How often time limits are looked at.
+const TICK: Duration = Duration::from_millis(20);
+/// The searches recurse. Only the pages that they touch take memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// The options of every command that takes files.
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many files to work on at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Give up on a file after this long, not counting its compilation
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    time_limit: Option<Duration>,
+    /// Text for people, or one line of JSON for each file
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds, such as 60 or 0.5")
+}
+
+/// The work on one file.
+pub struct Job {
+    pub path: PathBuf,
+    pub progress: Progress,
+    started: OnceLock<Instant>,
+    stop: OnceLock<Stop>,
+}
+
+impl Job {
+    /// Starts the time that `--time-limit` bounds.
+    pub fn start_clock(&self) {
+        self.started.get_or_init(Instant::now);
+    }
+
+    fn stop(&self, why: Stop) {
+        self.stop.get_or_init(|| why);
+        self.progress.stop();
+    }
+
+    fn report(&self, work: impl Fn(&Job, &mut Report)) -> Report {
+        let mut report = blank_report(&self.path);
+        if self.progress.stopped() {
+            report.findings.stopped = true;
+        } else if catch_unwind(AssertUnwindSafe(|| work(self, &mut report))).is_err() {
+            report = blank_report(&self.path);
+            report.findings.gaps.push(Gap {
+                message: "scopewise failed with an internal error".to_owned(),
+                culprits: Vec::new(),
+                help: Some("this is a bug in scopewise: please report it with this file and command".to_owned()),
+            });
+        }
+        report.stop = self.stop.get().copied().unwrap_or_default();
+        report
+    }
+
+    fn status(&self) -> String {
+        let file = self.path.file_name().unwrap_or_default().display();
+        match self.started.get() {
+            Some(start) => {
+                format!("{file}: {} executions in {} s", self.progress.executions(), start.elapsed().as_secs())
+            }
+            None => format!("{file}: preparing"),
+        }
+    }
+}
+
+fn blank_report(path: &Path) -> Report {
+    Report { file: path.display().to_string(), ..Report::default() }
+}
+
+/// Has `work` fill in a report for each file, prints them, and returns the verdict that decides the exit status.
+pub fn run(files: &[PathBuf], options: &Options, work: impl Fn(&Job, &mut Report) + Sync) -> Verdict {
+    if options.format == Format::Sarif {
+        return output::error("`--format sarif` is not supported yet; use `text` or `json`");
+    }
+    let new_job = |path: &PathBuf| Job {
+        path: path.clone(),
+        progress: Progress::default(),
+        started: OnceLock::new(),
+        stop: OnceLock::new(),
+    };
+    let jobs: Arc<[Job]> = files.iter().map(new_job).collect();
+    stop_on_interrupt(Arc::clone(&jobs));
+
+    let workers = options.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let taken = AtomicUsize::new(0);
+    let (sender, receiver) = mpsc::channel();
+    thread::scope(|scope| {
+        for worker in 0..workers.min(jobs.len()) {
+            let (sender, jobs, taken, work) = (sender.clone(), &jobs, &taken, &work);
+            let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
+                loop {
+                    let index = taken.fetch_add(1, Relaxed);
+                    if jobs.get(index).is_none_or(|job| sender.send((index, job.report(work))).is_err()) {
+                        break;
+                    }
+                }
+            });
+            match spawned {
+                Ok(_) => {}
+                Err(error) if worker == 0 => return output::error(&format!("cannot start a thread: {error}")),
+                Err(_) => break,
+            }
+        }
+        drop(sender);
+        supervise(&jobs, options, &receiver)
+    })
+}
+
+/// The first Ctrl-C asks the jobs to report what they have; a second ends the process.
+fn stop_on_interrupt(jobs: Arc<[Job]>) {
+    let mut interrupted = false;
+    // Without the handler Ctrl-C still ends the process, which is no reason to refuse the work.
+    let _ = ctrlc::set_handler(move || {
+        if std::mem::replace(&mut interrupted, true) {
+            std::process::exit(Verdict::Inconclusive.exit_code().into());
+        }
+        interrupt(&jobs);
+    });
+}
+
+fn interrupt(jobs: &[Job]) {
+    // Backwards, so that a worker which is freed by this finds its next job stopped.
+    jobs.iter().rev().for_each(|job| job.stop(Stop::Interrupt));
+}
+
+fn supervise(jobs: &[Job], options: &Options, reports: &Receiver<(usize, Report)>) -> Verdict {
+    let mut printer = Printer::new(options.format);
+    let mut waiting = BTreeMap::new();
+    let mut printed = 0;
+    let mut writable = true;
+    let mut verdict = Verdict::Ok;
+    while printed < jobs.len() {
+        match reports.recv_timeout(TICK) {
+            Ok((index, report)) => waiting.extend([(index, report)]),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return output::error("a worker ended without its report"),
+        }
+        while let Some(report) = waiting.remove(&printed) {
+            printed += 1;
+            verdict = verdict.max(report.verdict());
+            if writable && let Err(error) = printer.report(&report) {
+                writable = false;
+                interrupt(jobs);
+                if error.kind() != ErrorKind::BrokenPipe {
+                    verdict = output::error(&format!("cannot write the report: {error}"));
+                }
+            }
+        }
+        if let Some(limit) = options.time_limit {
+            let overdue = |job: &&Job| job.started.get().is_some_and(|start| start.elapsed() >= limit);
+            jobs[printed..].iter().filter(overdue).for_each(|job| job.stop(Stop::TimeLimit(limit)));
+        }
+        if let Some(job) = jobs.get(printed) {
+            printer.status(|| format!("[{}/{}] {}", printed + 1, jobs.len(), job.status()));
+        }
+    }
+    verdict
+}

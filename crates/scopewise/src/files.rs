@@ -1,0 +1,67 @@
+//! Reads inputs, and the sources that a report quotes.
+
+use scopewise_program::InputError;
+use scopewise_report::{Report, Source};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// The largest file that is read.
+const MAX_BYTES: u64 = 256 << 20;
+
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, InputError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| InputError::new(format!("cannot read the file: {}", describe(&error))))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(InputError::new(format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+/// The text of a file, without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String, InputError> {
+    String::from_utf8(read_bytes(path)?).map(without_bom).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = before.iter().filter(|&&byte| byte == b'\n').count() as u32 + 1;
+        InputError::at(line, "the file is not UTF-8 text").help("if it is text in another encoding, save it as UTF-8")
+    })
+}
+
+fn without_bom(mut text: String) -> String {
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    text
+}
+
+/// An error of the operating system, in the style of our own messages.
+pub fn describe(error: &io::Error) -> String {
+    let text = error.to_string().to_lowercase();
+    text.split(" (os error").next().unwrap_or_default().to_owned()
+}
+
+/// Hands `report` the files that it wants to quote. A relative path is looked for in `directory`, then in the working
+/// directory.
+pub fn add_sources(report: &mut Report, directory: &Path) {
+    for recorded in report.wanted_files() {
+        let candidates = [directory.join(&recorded), PathBuf::from(&recorded)];
+        // A compiler records what it likes, and a device or a pipe might never end.
+        let mut files = candidates.iter().filter(|path| path.is_file());
+        if let Some((path, bytes)) = files.find_map(|path| Some((path, read_bytes(path).ok()?))) {
+            let text = without_bom(String::from_utf8_lossy(&bytes).into_owned());
+            let name = display_name(path, &report.file);
+            report.sources.files.insert(recorded, Source { name, text });
+        }
+    }
+}
+
+/// The input is named as the user typed it, and other files relative to the working directory if they are inside it.
+fn display_name(path: &Path, input: &str) -> String {
+    if std::path::absolute(input).is_ok_and(|input| input == path) {
+        return input.to_owned();
+    }
+    let relative = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    relative.unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,65 @@
+//! The options that describe a kernel's launch.
+
+use scopewise_program::InputError;
+use scopewise_ptx::{Arg, LaunchOptions};
+
+/// The values stay text until [`Options::parse`], so that a wrong one is reported in the chosen format.
+#[derive(clap::Args)]
+#[group(id = "launch")]
+#[command(next_help_heading = "Launch")]
+pub struct Options {
+    /// The kernel, mangled or not; needed only if there are several
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The number of blocks
+    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", allow_negative_numbers = true)]
+    grid: String,
+    /// The number of threads in a block
+    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", allow_negative_numbers = true)]
+    block: String,
+    /// A parameter's value, once for each parameter [default: each pointer is its own zeroed buffer]
+    #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true)]
+    args: Vec<String>,
+    /// The size of dynamic shared memory [default: as much as the hardware allows]
+    #[arg(long, value_name = "BYTES", allow_negative_numbers = true)]
+    shared: Option<String>,
+}
+
+impl Options {
+    pub fn parse(&self) -> Result<LaunchOptions, InputError> {
+        let mut options = LaunchOptions::default();
+        options.kernel = self.kernel.clone();
+        options.grid = extent("--grid", &self.grid)?;
+        options.block = extent("--block", &self.block)?;
+        options.args = self.args.iter().map(|text| argument(text)).collect::<Result<_, _>>()?;
+        options.shared = self.shared.as_deref().map(shared_bytes).transpose()?;
+        Ok(options)
+    }
+}
+
+fn extent(flag: &str, text: &str) -> Result<[u32; 3], InputError> {
+    let invalid = |cause: &str| {
+        InputError::new(format!("`{flag} {text}` {cause}"))
+            .help(format!("give one to three sizes, as in `{flag} 4` or `{flag} 4,2`"))
+    };
+    let mut sizes = [1; 3];
+    for (dimension, part) in text.split(',').enumerate() {
+        let size = sizes.get_mut(dimension).ok_or_else(|| invalid("has more than three dimensions"))?;
+        *size = part.trim().parse().ok().filter(|&size| size > 0).ok_or_else(|| {
+            invalid(&format!("has the size `{}`, which is not a whole number from 1 to {}", part.trim(), u32::MAX))
+        })?;
+    }
+    Ok(sizes)
+}
+
+fn argument(text: &str) -> Result<Arg, InputError> {
+    text.parse().map_err(|error: InputError| InputError {
+        line: None,
+        message: format!("`--arg {text}`: {}", error.message),
+        help: error.help,
+    })
+}
+
+fn shared_bytes(text: &str) -> Result<u64, InputError> {
+    text.trim().parse().map_err(|_| InputError::new(format!("`--shared {text}` is not a whole number of bytes")))
+}

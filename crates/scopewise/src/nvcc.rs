@@ -1,0 +1,211 @@
+//! Compiles CUDA C++ to PTX with the real nvcc.
+//!
+//! nvcc hands its arguments to a shell with too little quoting, so it is never given the user's text. It compiles a
+//! file of ours that includes the source, and `-I` and `-D` reach the preprocessor in a response file.
+
+use crate::files;
+use scopewise_program::InputError;
+use scopewise_report::{Failure, Progress};
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+/// The variables that name nvcc itself, and those that name its toolkit, in the order in which they are tried.
+const COMPILER_VARIABLES: [&str; 2] = ["CUDACXX", "NVCC"];
+const TOOLKIT_VARIABLES: [&str; 4] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT"];
+const HOW_TO_GET: &str = "install the CUDA toolkit, or run `pip install 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*'`, \
+    which needs no GPU\nthen put nvcc on PATH, set CUDA_HOME, or pass `--nvcc PATH` (pip puts it in `nvidia/cu13/bin`)\n\
+    a .ptx file needs no compiler";
+/// A variable that the PTX has if NDEBUG was defined, whether by a flag or by the source.
+const NDEBUG_MARKER: &str = "scopewise_ndebug_is_defined";
+const POLL: Duration = Duration::from_millis(20);
+
+#[derive(clap::Args)]
+#[group(id = "compiler")]
+#[command(next_help_heading = "Compiling .cu files")]
+pub struct Options {
+    /// The compiler [default: from CUDACXX, NVCC, CUDA_HOME, CUDA_PATH or PATH]
+    #[arg(long, value_name = "PATH")]
+    nvcc: Option<PathBuf>,
+    /// Add a directory to the include path
+    #[arg(short = 'I', value_name = "DIR")]
+    includes: Vec<OsString>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<OsString>,
+    /// The architecture to compile for
+    #[arg(long, value_name = "ARCH", default_value = "sm_90")]
+    arch: String,
+    /// Pass one more argument to nvcc, as it is
+    #[arg(long = "nvcc-flag", value_name = "FLAG", allow_hyphen_values = true)]
+    flags: Vec<OsString>,
+}
+
+pub struct Compiled {
+    pub ptx: String,
+    /// What the compilation means for a verdict, each as a clause in lower case.
+    pub assumptions: Vec<String>,
+}
+
+impl Options {
+    /// Compiles `source`; `None` if `progress` was stopped first.
+    pub fn compile(&self, source: &Path, progress: &Progress) -> Result<Option<Compiled>, Failure> {
+        files::read_bytes(source)?;
+        if self.arch.is_empty() || !self.arch.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err(
+                InputError::new(format!("`--arch {}` is not an architecture such as `sm_90`", self.arch)).into()
+            );
+        }
+        let nvcc = self.find()?;
+        let scratch = tempfile::Builder::new().prefix("scopewise-").tempdir().map_err(scratch_error)?;
+        let directory = std::path::absolute(scratch.path()).map_err(scratch_error)?;
+        let [unit, responses, ptx, log] = ["unit.cu", "flags", "unit.ptx", "log"].map(|name| directory.join(name));
+        fs::write(&unit, including(source)?).map_err(scratch_error)?;
+        fs::write(&responses, self.response_file()).map_err(scratch_error)?;
+        let log_file = File::create(&log).map_err(scratch_error)?;
+
+        let mut command = Command::new(&nvcc);
+        command.args(["-ptx", "-lineinfo", &format!("-arch={}", self.arch)]);
+        if !self.includes.is_empty() || !self.defines.is_empty() {
+            command.arg("-Xcompiler").arg(format!("@{}", responses.display()));
+        }
+        command.args(&self.flags).arg(&unit).arg("-o").arg(&ptx).env("TMPDIR", &directory);
+        command.stdin(Stdio::null()).stdout(log_file.try_clone().map_err(scratch_error)?).stderr(log_file);
+        let status = wait(&mut command, progress).map_err(|error| {
+            InputError::new(format!("cannot run `{}`: {}", nvcc.display(), files::describe(&error))).help(HOW_TO_GET)
+        })?;
+        let Some(status) = status else { return Ok(None) };
+        if !status.success() {
+            let log = String::from_utf8_lossy(&files::read_bytes(&log)?).into_owned();
+            return Err(compile_error(status, log.replace(&*unit.to_string_lossy(), &source.to_string_lossy())));
+        }
+        let ptx = files::read_text(&ptx)
+            .map_err(|error| InputError::new(format!("`{}` left no PTX: {}", nvcc.display(), error.message)))?;
+        let mut assumptions =
+            vec![format!("the kernel is compiled by the same nvcc with the same flags, for {}", self.arch)];
+        if ptx.contains(NDEBUG_MARKER) {
+            assumptions.push("no `assert` matters: NDEBUG is defined, so the compiler removed them".to_owned());
+        }
+        Ok(Some(Compiled { ptx, assumptions }))
+    }
+
+    fn find(&self) -> Result<PathBuf, InputError> {
+        let variable = |name: &&str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let toolkits = TOOLKIT_VARIABLES.iter().filter_map(variable).map(|root| root.join("bin"));
+        let path = env::var_os("PATH").unwrap_or_default();
+        let directories = toolkits.chain(env::split_paths(&path));
+        let program = format!("nvcc{}", env::consts::EXE_SUFFIX);
+        let named = self.nvcc.clone().or_else(|| COMPILER_VARIABLES.iter().find_map(variable));
+        named
+            .or_else(|| directories.map(|directory| directory.join(&program)).find(|nvcc| nvcc.is_file()))
+            .ok_or_else(|| InputError::new("a .cu file needs nvcc, and none was found").help(HOW_TO_GET))
+    }
+
+    /// `-I` and `-D` in the response-file syntax of gcc and clang.
+    fn response_file(&self) -> Vec<u8> {
+        let includes = self.includes.iter().map(|directory| (b"-I", directory));
+        let defines = self.defines.iter().map(|definition| (b"-D", definition));
+        let mut text = Vec::new();
+        for (flag, value) in includes.chain(defines).filter(|(_, value)| !value.is_empty()) {
+            text.push(b'"');
+            text.extend(flag);
+            for &byte in value.as_encoded_bytes() {
+                text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+                text.push(byte);
+            }
+            text.extend(b"\"\n");
+        }
+        text
+    }
+}
+
+fn scratch_error(error: io::Error) -> InputError {
+    InputError::new(format!("cannot write a temporary file: {}", files::describe(&error)))
+}
+
+/// The translation unit for `source`. An `#include` has no escapes, but it has two kinds of delimiter.
+fn including(source: &Path) -> Result<Vec<u8>, InputError> {
+    let path = std::path::absolute(source).map_err(|error| InputError::new(files::describe(&error)))?;
+    let path = path.as_os_str().as_encoded_bytes();
+    let fits = |[_, close]: &[u8; 2]| !path.iter().any(|byte| [b'\n', b'\r', *close].contains(byte));
+    let [open, close] = [*b"\"\"", *b"<>"].into_iter().find(fits).ok_or_else(|| {
+        InputError::new("the compiler cannot be given a path with a line break, or with both `\"` and `>`")
+            .help("rename the file or its directory")
+    })?;
+    let rest = format!("\n#ifdef NDEBUG\n__device__ char {NDEBUG_MARKER};\n#endif\n");
+    Ok([b"#include ".as_slice(), &[open], path, &[close], rest.as_bytes()].concat())
+}
+
+/// Runs `command` to its end; `None` if `progress` was stopped.
+fn wait(command: &mut Command, progress: &Progress) -> io::Result<Option<ExitStatus>> {
+    let mut child = command.spawn()?;
+    loop {
+        // Ctrl-C reaches nvcc too. The pause lets its failure be seen as the interruption that it is.
+        let status = child.try_wait()?;
+        std::thread::sleep(POLL);
+        if progress.stopped() {
+            child.kill()?;
+            child.wait()?;
+            return Ok(None);
+        }
+        if status.is_some() {
+            return Ok(status);
+        }
+    }
+}
+
+fn compile_error(status: ExitStatus, log: String) -> Failure {
+    let (file, error) = match log.lines().find_map(diagnostic) {
+        Some((file, line, cause)) => {
+            (Some(file.to_owned()), InputError::at(line, format!("does not compile: {cause}")))
+        }
+        None => {
+            let fatal = log.lines().find_map(|line| Some(line.strip_prefix("nvcc fatal")?.split_once(':')?.1.trim()));
+            (None, InputError::new(format!("nvcc failed: {}", fatal.map_or(status.to_string(), str::to_owned))))
+        }
+    };
+    Failure { error, file, log }
+}
+
+/// The file, line and cause of `a.cu(3): error: cause`, as nvcc puts it, or of the preprocessor's
+/// `a.cu:3:10: fatal error: cause`.
+fn diagnostic(text: &str) -> Option<(&str, u32, &str)> {
+    let (place, rest) = [": error", ": fatal error", ": catastrophic error"].iter().find_map(|m| text.split_once(m))?;
+    let cause = rest.split_once(": ")?.1;
+    let (file, line) = match place.strip_suffix(')') {
+        Some(place) => place.rsplit_once('(')?,
+        None => {
+            let (before, last) = place.rsplit_once(':')?;
+            before.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok()).unwrap_or((before, last))
+        }
+    };
+    Some((file, line.parse().ok()?, cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn diagnostics_give_their_file_and_line() {
+        assert_eq!(diagnostic("a (1).cu(3): error: no \"y\""), Some(("a (1).cu", 3, "no \"y\"")));
+        assert_eq!(diagnostic("a.cu(3): error #20-D: bad"), Some(("a.cu", 3, "bad")));
+        assert_eq!(diagnostic("b.cu:2:10: fatal error: x.h: No such file"), Some(("b.cu", 2, "x.h: No such file")));
+        assert_eq!(diagnostic("b.cu:7: error: unterminated #if"), Some(("b.cu", 7, "unterminated #if")));
+        assert_eq!(diagnostic("a.cu(3): warning #177-D: unused"), None);
+    }
+
+    #[test]
+    fn a_path_is_included_whole_or_refused() {
+        let first_line =
+            |path| including(Path::new(path)).map(|text| text.split(|&b| b == b'\n').next().unwrap().to_vec());
+        assert_eq!(first_line("/a $b `c`.cu").unwrap(), b"#include \"/a $b `c`.cu\"");
+        assert_eq!(first_line("/a\"b.cu").unwrap(), b"#include </a\"b.cu>");
+        assert!(first_line("/a\">.cu").is_err());
+        assert!(first_line("/a\n.cu").is_err());
+    }
+}
