@@ -2,9 +2,13 @@
 //!
 //! [`Alu`] has the operations that are common or cannot be put together from others; front ends compose the rest.
 
-mod integer;
+mod float;
+mod known;
 mod origin;
 mod partial;
+mod soft;
+
+pub use float::{Float, FloatOp, Format, Round};
 
 use crate::{Origin, Value};
 
@@ -45,7 +49,7 @@ impl Ty {
     }
 }
 
-/// A comparison of integers.
+/// A comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "named as in the ISA")]
 pub enum Compare {
@@ -126,6 +130,10 @@ pub enum Alu {
     },
     /// `isspacep`: whether a generic address is in this space.
     IsSpace(crate::Space),
+    /// A floating-point operation.
+    Float(Float),
+    /// The same on both halves of packed operands, such as `.f16x2`.
+    FloatPair(Float),
     /// An operation whose result the ISA does not fix, or that is not modelled.
     Unknown,
 }
@@ -143,7 +151,12 @@ impl Alu {
 
     /// This operation as an atomic does it in global memory, where `add.f32` flushes subnormals.
     pub fn in_global_memory(self) -> Alu {
-        self
+        match self {
+            Alu::Float(float @ Float { op: FloatOp::Add, format: Format::F32, .. }) => {
+                Alu::Float(Float { ftz: true, ..float })
+            }
+            _ => self,
+        }
     }
 
     fn eval_special(self, src: &[Value; 4]) -> Value {
@@ -187,6 +200,8 @@ impl Alu {
             Prmt => [4, 4, 2, 0],
             Pack { bytes } => [bytes, 8 - bytes, 0, 0],
             Unpack { at, bytes } => [at + bytes, 0, 0, 0],
+            Float(float) => std::array::from_fn(|i| if i < float.arity() { float.operand_bytes() } else { 0 }),
+            FloatPair(float) => Float(float).widths().map(|bytes| 2 * bytes),
             Unknown => [8; 4],
         }
     }

@@ -1,8 +1,8 @@
 //! How an [`Origin`] passes through arithmetic.
 //!
 //! A parameter with a made-up buffer stays a `Pointer` through whatever programs do to pointers, and becomes a `Number`
-//! otherwise. Compilers turn `end - begin` into `end + !begin + 1`, and test alignment on the low half alone, so a
-//! negated or narrowed pointer is still a `Pointer`. Any other use of it makes it a `Number` one step later.
+//! otherwise. Compilers turn `end - begin` into `end + !begin + 1`, and `p % 4 * 8` into `(u32(p) << 3) & 24`, so a
+//! negated, narrowed or slightly shifted pointer is still a `Pointer`. Using it as a number shows one step later.
 
 use super::{Alu, Compare, Ty};
 use crate::memory::global_base;
@@ -10,6 +10,9 @@ use crate::{Origin, Value};
 
 /// The largest alignment that a program is taken to test for.
 const MAX_ALIGNMENT: u64 = 4096;
+
+/// The longest shift that scales an alignment: between bits, bytes and elements.
+const MAX_SCALING: u64 = 5;
 
 /// The origin of `result`. The operands are cut to the widths that `alu` reads.
 pub(super) fn of(alu: Alu, src: &[Value; 4], result: Value) -> Origin {
@@ -55,6 +58,9 @@ fn pointer_use(alu: Alu, src: &[Value; 4], result: Value) -> Use {
         Cvt { to, from, sat: false } if to.bits() <= from.bits() => Use::Address,
         IsSpace(_) => Use::Fact,
 
+        // A variable indexed by the parameter, and the distance between the two.
+        Add(_) if plain.is_some_and(in_a_region) && !is_negated(pointer) => Use::Number,
+        Add(_) | Sub(_) if plain.is_some_and(in_a_region) => Use::Fact,
         Add(_) | Sub(_) if !both => Use::Address,
         Add(ty) if wide(ty) && is_negated(a) != is_negated(b) => Use::Fact,
         Sub(ty) if wide(ty) && is_negated(a) == is_negated(b) => Use::Fact,
@@ -63,6 +69,9 @@ fn pointer_use(alu: Alu, src: &[Value; 4], result: Value) -> Use {
         Sub(ty) if !wide(ty) => Use::Fact,
         Mad(_) | MadWide(_) if !is_pointer(a) && !is_pointer(b) => Use::Address,
 
+        Shl(_) | Shr(_) if below(b, MAX_SCALING + 1) => Use::Address,
+        // A signed remainder starts by looking at the sign.
+        Shr(ty) if plain == Some(u64::from(ty.bits() - 1)) && is_pointer(a) => Use::Fact,
         And(_) if below(other, MAX_ALIGNMENT) => Use::Fact,
         Rem(_) if below(b, MAX_ALIGNMENT + 1) && b.bits.is_power_of_two() => Use::Fact,
         Bfe(_) if b.bits + c.bits <= u64::from(MAX_ALIGNMENT.ilog2()) && !is_pointer(b) && !is_pointer(c) => Use::Fact,

@@ -1,6 +1,6 @@
 //! What is still known of a result when bytes of the operands are not.
 
-use super::integer::ones;
+use super::known::ones;
 use super::{Alu, Compare, Ty};
 use crate::Value;
 
@@ -35,6 +35,12 @@ pub(super) fn eval(alu: Alu, src: &[Value; 4]) -> Value {
         Setp(_, ty) => {
             let least = std::array::from_fn(|i| bits[i] | unknown[i] & sign_bit(ty));
             varying(alu, least, unknown)
+        }
+        FloatPair(float) => {
+            let low = ones(8 * u32::from(float.format.bytes()));
+            let (any, width) = (unknown[0] | unknown[1] | unknown[2], 8 * float.operand_bytes());
+            let half = |which: u8| if any >> (which * width) & ones(width.into()) == 0 { 0 } else { low };
+            half(0) | half(1) << low.count_ones()
         }
         _ => u64::MAX,
     };

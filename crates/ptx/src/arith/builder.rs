@@ -51,11 +51,16 @@ impl Builder {
         self.op(Alu::Pack { bytes }, &halves)
     }
 
-    /// The last step gives the instruction's result, unless it was told what to write.
-    pub fn finish(mut self, sources: Vec<Literal>) -> Recipe {
-        if let Some(Step { dst: dst @ Slot::Temp(_), .. }) = self.steps.last_mut() {
-            *dst = Slot::Dst(0);
+    /// Makes the last step write `dst`, unless it was told what to write.
+    pub fn redirect(&mut self, dst: Slot) {
+        if let Some(Step { dst: last @ Slot::Temp(_), .. }) = self.steps.last_mut() {
+            *last = dst;
         }
+    }
+
+    /// The last step gives the instruction's result.
+    pub fn finish(mut self, sources: Vec<Literal>) -> Recipe {
+        self.redirect(Slot::Dst(0));
         Recipe { sources, steps: self.steps }
     }
 }

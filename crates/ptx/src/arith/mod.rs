@@ -4,12 +4,14 @@ mod bits;
 mod builder;
 mod compare;
 mod convert;
+mod float;
+mod inexact;
 mod integer;
 mod qualifiers;
 
 use builder::Builder;
-use qualifiers::Qualifiers;
-use scopewise_program::alu::{Alu, Ty};
+use qualifiers::{Qualifiers, Type};
+use scopewise_program::alu::{Alu, Float, FloatOp, Format, Ty};
 
 /// How to read a literal that stands as an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +59,8 @@ pub struct Recipe {
 ///
 /// `mov`, `selp` and `cvta` are not handled here.
 pub fn decode(mnemonic: &str, qualifiers: &[&str]) -> Option<Recipe> {
-    [integer::decode, bits::decode, compare::decode, convert::decode].iter().find_map(|family| {
+    let families = [integer::decode, bits::decode, compare::decode, convert::decode, float::decode, inexact::decode];
+    families.iter().find_map(|family| {
         let (mut qualifiers, mut builder) = (Qualifiers::new(qualifiers), Builder::default());
         let sources = family(mnemonic, &mut qualifiers, &mut builder)?;
         qualifiers.is_empty().then(|| builder.finish(sources))
@@ -69,7 +72,20 @@ pub fn decode(mnemonic: &str, qualifiers: &[&str]) -> Option<Recipe> {
 /// Qualifiers that do not concern arithmetic are ignored.
 pub fn reduction(qualifiers: &[&str]) -> Option<(Alu, Literal)> {
     let mut qualifiers = Qualifiers::new(qualifiers);
-    let operation: fn(Ty) -> Alu = match qualifiers.one_of("add min max and or xor inc dec")? {
+    let name = qualifiers.one_of("add min max and or xor inc dec")?;
+    let ty = Type::named(qualifiers.one_of("b32 u32 s32 b64 u64 s64 f16 f16x2 bf16 bf16x2 f32 f64")?)?;
+    let Type::Integer(integer) = ty else {
+        let format = ty.format()?;
+        let op = match (name, format) {
+            ("add", _) => FloatOp::Add,
+            ("min" | "max", Format::F16 | Format::Bf16) => {
+                FloatOp::Extreme { max: name == "max", nan: false, xorsign: false }
+            }
+            _ => return None,
+        };
+        return Some((ty.apply(Float::new(op, format)), ty.literal()));
+    };
+    let operation: fn(Ty) -> Alu = match name {
         "add" => Alu::Add,
         "min" => Alu::Min,
         "max" => Alu::Max,
@@ -79,5 +95,5 @@ pub fn reduction(qualifiers: &[&str]) -> Option<(Alu, Literal)> {
         "inc" => Alu::Inc,
         _ => Alu::Dec,
     };
-    Some((operation(qualifiers.integer("b32 u32 s32 b64 u64 s64")?), Literal::Bits))
+    Some((operation(integer), Literal::Bits))
 }

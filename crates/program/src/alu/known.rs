@@ -1,4 +1,4 @@
-//! The operations on operands that are fully known (PTX ISA §9.7.1 and §9.7.8).
+//! The operations on operands that are fully known. Those on integers are from PTX ISA §9.7.1 and §9.7.8.
 
 use super::{Alu, Ty};
 use crate::{Space, memory};
@@ -76,6 +76,11 @@ impl Alu {
                 Space::Shared => memory::is_shared(a),
                 Space::Local => memory::is_local(a),
             }),
+            Alu::Float(float) => float.compute([a, b, c])?,
+            Alu::FloatPair(float) => {
+                let high = float.compute([a, b, c].map(|pair| pair >> (8 * float.operand_bytes())))?;
+                float.compute([a, b, c])? | high << (8 * float.format.bytes())
+            }
             Alu::Unknown => return None,
         })
     }

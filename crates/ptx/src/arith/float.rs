@@ -1,0 +1,84 @@
+//! Floating-point arithmetic (PTX ISA §9.7.3 and §9.7.4).
+
+use super::Literal;
+use super::Slot::Imm;
+use super::builder::{A, B, Builder, C};
+use super::qualifiers::{FLOATS, Qualifiers, ROUNDINGS, Type, unsigned};
+use scopewise_program::alu::{Alu, Compare, Float, FloatOp, Format, Round};
+
+pub(super) fn decode(mnemonic: &str, q: &mut Qualifiers, b: &mut Builder) -> Option<Vec<Literal>> {
+    let ty = Type::named(q.one_of(FLOATS)?)?;
+    let format = ty.format()?;
+    let (half, single) = (format.bytes() == 2, ty == Type::Float(Format::F32));
+    let op = match mnemonic {
+        "add" => FloatOp::Add,
+        "sub" => FloatOp::Sub,
+        "mul" => FloatOp::Mul,
+        "fma" => FloatOp::Fma,
+        _ if ty == Type::Pair(Format::F32) => return None,
+        "abs" => FloatOp::Abs,
+        "neg" => FloatOp::Neg,
+        "min" | "max" => {
+            let (nan, xorsign) = (q.flag("NaN"), q.flag("xorsign"));
+            if xorsign != q.flag("abs") || format == Format::F64 && (nan || xorsign) {
+                return None;
+            }
+            FloatOp::Extreme { max: mnemonic == "max", nan, xorsign }
+        }
+        _ if half => return None,
+        "mad" => FloatOp::Fma,
+        "div" => FloatOp::Div,
+        "rcp" => FloatOp::Rcp,
+        "sqrt" => FloatOp::Sqrt,
+        "copysign" => return copy_sign(ty, b),
+        "testp" => return test(ty, q, b),
+        _ => return None,
+    };
+    let mut float = Float::new(op, format);
+    let roundings = if half { &ROUNDINGS[..1] } else { &ROUNDINGS };
+    float.round = match op {
+        FloatOp::Add | FloatOp::Sub | FloatOp::Mul => q.choose(roundings).unwrap_or(Round::Rn),
+        FloatOp::Fma | FloatOp::Div | FloatOp::Rcp | FloatOp::Sqrt => q.choose(roundings)?,
+        _ => Round::Rn,
+    };
+    float.ftz = ty.can_flush() && q.flag("ftz");
+    if matches!(op, FloatOp::Add | FloatOp::Sub | FloatOp::Mul | FloatOp::Fma) {
+        float.sat = (single || format == Format::F16) && q.flag("sat");
+        float.relu = op == FloatOp::Fma && half && !float.sat && q.flag("relu");
+    }
+    b.op(ty.apply(float), &[A, B, C][..float.arity()]);
+    Some(vec![ty.literal(); float.arity()])
+}
+
+fn copy_sign(ty: Type, b: &mut Builder) -> Option<Vec<Literal>> {
+    let (bits, sign) = (unsigned(ty.bits()), 1 << (ty.bits() - 1));
+    let parts = [(A, sign), (B, sign - 1)].map(|(operand, mask)| b.op(Alu::And(bits), &[operand, Imm(mask)]));
+    b.op(Alu::Or(bits), &parts);
+    Some(vec![ty.literal(); 2])
+}
+
+/// `testp`. Each class is a range of magnitudes, except that zero counts as normal.
+fn test(ty: Type, q: &mut Qualifiers, b: &mut Builder) -> Option<Vec<Literal>> {
+    let (least_normal, infinity) = match ty.bits() {
+        32 => (f32::MIN_POSITIVE.to_bits().into(), f32::INFINITY.to_bits().into()),
+        _ => (f64::MIN_POSITIVE.to_bits(), f64::INFINITY.to_bits()),
+    };
+    let (bits, sign) = (unsigned(ty.bits()), 1 << (ty.bits() - 1));
+    let magnitude = b.op(Alu::And(bits), &[A, Imm(sign - 1)]);
+    let mut within = |start: u64, end: u64| {
+        let offset = b.op(Alu::Sub(bits), &[magnitude, Imm(start)]);
+        b.op(Alu::Setp(Compare::Lt, bits), &[offset, Imm(end - start)])
+    };
+    match q.one_of("finite infinite number notanumber normal subnormal")? {
+        "finite" => within(0, infinity),
+        "infinite" => within(infinity, infinity + 1),
+        "number" => within(0, infinity + 1),
+        "notanumber" => within(infinity + 1, sign),
+        "subnormal" => within(1, least_normal),
+        _ => {
+            let either = [within(0, 1), within(least_normal, infinity)];
+            b.op(Alu::Or(bits), &either)
+        }
+    };
+    Some(vec![ty.literal()])
+}
