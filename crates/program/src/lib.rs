@@ -4,16 +4,25 @@
 
 pub mod alu;
 mod code;
+mod deps;
+mod event;
+mod fingerprint;
 mod instr;
+mod mbarrier;
 pub mod memory;
 mod program;
 mod source;
 mod sync;
+mod thread;
 mod value;
 
 pub use code::Code;
+pub use deps::{Dep, Deps};
+pub use event::*;
+pub use fingerprint::Fingerprint;
 pub use instr::*;
 pub use program::*;
 pub use source::*;
 pub use sync::*;
+pub use thread::Thread;
 pub use value::*;

@@ -1,13 +1,6 @@
 //! What a register holds.
 
-/// A set of reads that a value was computed from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Dep(pub(crate) u32);
-
-impl Dep {
-    /// The empty set.
-    pub const NONE: Dep = Dep(0);
-}
+use crate::Dep;
 
 /// Where a value came from, as far as that limits what may be concluded from it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

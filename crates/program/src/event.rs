@@ -1,0 +1,222 @@
+//! What a thread asks of the world.
+
+use crate::{
+    Access, BarrierMode, Collective, Dep, Fence, Mbarrier, Members, Origin, Pc, Rmw, ThreadId, Value, mbarrier, memory,
+};
+
+/// Up to 16 bytes of memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Data {
+    /// Zero in the bytes that are unknown or past the access.
+    pub bits: u128,
+    /// Bit `i` is set if byte `i` is unknown.
+    pub unknown: u16,
+}
+
+impl Data {
+    /// A constant.
+    pub const fn known(bits: u128) -> Data {
+        Data { bits, unknown: 0 }
+    }
+
+    /// The first `bytes` bytes of a low and a high half.
+    pub fn from_halves([low, high]: [Value; 2], bytes: u8) -> Data {
+        let low = low.truncate(bytes.min(8));
+        let high = if bytes > 8 { high } else { Value::known(0) };
+        Data {
+            bits: u128::from(low.bits) | u128::from(high.bits) << 64,
+            unknown: u16::from(low.unknown) | u16::from(high.unknown) << 8,
+        }
+    }
+
+    /// The low (0) or high (1) half.
+    pub fn half(self, index: usize) -> Value {
+        let (bits, unknown) = ((self.bits >> (64 * index)) as u64, (self.unknown >> (8 * index)) as u8);
+        Value { bits, unknown, origin: Origin::Plain, dep: Dep::NONE }
+    }
+}
+
+/// What an access does to its bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// Reads.
+    Load,
+    /// Writes.
+    Store(Data),
+    /// Reads and then writes, unless it is a compare-exchange that fails.
+    Update {
+        /// How the new value is computed.
+        rmw: Rmw,
+        /// The operand.
+        value: Data,
+        /// What a compare-exchange expects.
+        expected: Data,
+    },
+    /// An mbarrier operation, with its operand.
+    Mbarrier(Mbarrier, u32),
+}
+
+/// What becomes of the bytes once their old value is chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// They stay as they are.
+    Read,
+    /// They get this value.
+    Write(Data),
+    /// Whether they are written depends on an unknown value.
+    Undecided,
+    /// The operation is undefined, for this reason.
+    Undefined(&'static str),
+}
+
+/// An access to global or shared memory. It is aligned; whether it is in bounds is for the search to say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The generic address.
+    pub address: u64,
+    /// Size, order and scope.
+    pub access: Access,
+    /// What it does.
+    pub operation: Operation,
+    /// The reads that the address comes from.
+    pub address_dep: Dep,
+    /// The reads that the operands come from.
+    pub data_dep: Dep,
+    /// The reads that decide whether it happens.
+    pub control_dep: Dep,
+}
+
+impl Request {
+    /// Whether it needs an old value.
+    pub fn reads(&self) -> bool {
+        !matches!(self.operation, Operation::Store(_) | Operation::Mbarrier(Mbarrier::Init | Mbarrier::Inval, _))
+    }
+
+    /// Whether it writes for some old value.
+    pub fn may_write(&self) -> bool {
+        !matches!(self.operation, Operation::Load | Operation::Mbarrier(Mbarrier::Wait, _))
+    }
+
+    /// What it does to bytes that hold `old`.
+    pub fn effect(&self, old: Data) -> Effect {
+        match self.operation {
+            Operation::Load => Effect::Read,
+            Operation::Store(value) | Operation::Update { rmw: Rmw::Exchange, value, .. } => Effect::Write(value),
+            Operation::Update { rmw: Rmw::CompareExchange, value, expected } => {
+                if old.unknown | expected.unknown != 0 {
+                    Effect::Undecided
+                } else if old == expected {
+                    Effect::Write(value)
+                } else {
+                    Effect::Read
+                }
+            }
+            Operation::Update { rmw: Rmw::Alu(alu), value, .. } => {
+                let alu = if memory::is_shared(self.address) { alu } else { alu.in_global_memory() };
+                let zero = Value::known(0);
+                let new = alu.eval(&[old.half(0), value.half(0), zero, zero]);
+                Effect::Write(Data::from_halves([new, zero], self.access.bytes))
+            }
+            Operation::Mbarrier(op, operand) => mbarrier::effect(op, operand, old),
+        }
+    }
+
+    /// Whether reading `old` can start an acquire pattern. A wait on an mbarrier can only if it succeeds.
+    pub fn can_acquire(&self, old: Data) -> bool {
+        match self.operation {
+            Operation::Mbarrier(Mbarrier::Wait, token) => mbarrier::has_passed(token, old),
+            Operation::Mbarrier(..) => false,
+            _ => self.access.class != crate::Class::Reduction,
+        }
+    }
+}
+
+/// A thread at a block barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arrival {
+    /// What it does there.
+    pub mode: BarrierMode,
+    /// The barrier's number.
+    pub id: u32,
+    /// Whom the barrier waits for.
+    pub members: Members<u32>,
+    /// Whether the threads must be at one instruction.
+    pub aligned: bool,
+    /// Its input to a reduction.
+    pub value: Value,
+}
+
+/// A lane at a warp collective.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Meeting {
+    /// The operation.
+    pub op: Collective,
+    /// The lanes that take part.
+    pub mask: u32,
+    /// Its operands.
+    pub src: [Value; 3],
+}
+
+/// Why a thread cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trouble {
+    /// It is at an [`Op::Unsupported`](crate::Op::Unsupported).
+    Unsupported,
+    /// This operand, such as "address", is unknown.
+    Unknown(&'static str),
+    /// The kernel parameter with this index got a made-up buffer, but is a number.
+    Number(u8),
+    /// The generic address is not a multiple of the size.
+    Misaligned(u64, u32),
+    /// The generic address is outside every local variable, or not in the state space that the instruction names.
+    OutOfBounds(u64),
+    /// A strong or atomic access to local memory.
+    LocalAtomic,
+}
+
+/// Where a thread stops. It stays there until the search answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// Answer with [`Thread::complete`](crate::Thread::complete).
+    Memory(Request),
+    /// Answer with [`Thread::pass`](crate::Thread::pass).
+    Fence(Fence),
+    /// Answer with `pass`; its result is that of a reduction.
+    Barrier(Arrival),
+    /// Answer with `pass` and the lane's results.
+    Warp(Meeting),
+    /// Answer with `pass` and the mask.
+    ActiveMask,
+    /// A branch on an unknown value. Answer with [`Thread::decide`](crate::Thread::decide), once for each way.
+    Guess(Origin),
+    /// It has gone round a loop many times without another event. Just run it again.
+    Yield,
+    /// It has ended.
+    Exit,
+    /// It is at an [`Op::Fail`](crate::Op::Fail).
+    Fail,
+    /// It cannot go on.
+    Trouble(Trouble),
+}
+
+/// The write that a read takes its value from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// What memory held before any thread ran.
+    Initial,
+    /// The entry of the trace with this index, which under load buffering is a later one.
+    Event(usize),
+}
+
+/// One entry of an execution's trace: a thread's `Memory`, `Fence` or `Barrier` event, listed in each thread's order.
+///
+/// A barrier is listed when the thread arrives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TraceEvent {
+    /// The thread.
+    pub thread: ThreadId,
+    /// Its instruction.
+    pub pc: Pc,
+    /// Where the value comes from, if it reads.
+    pub source: Option<Source>,
+}

@@ -1,0 +1,129 @@
+//! Loads, stores and atomics: those to local memory are done here, the others become requests.
+
+use super::Thread;
+use crate::memory::{LOCAL_WINDOW, SHARED_WINDOW, is_local, is_shared};
+use crate::{
+    Access, Address, Class, Data, Dep, Deps, Mbarrier, Op, Operand, Operation, Request, Space, Trouble, Value, mbarrier,
+};
+
+impl Thread<'_> {
+    /// Answers a `Memory` event. `old` is what it read and `dep` what that value depends on; a store ignores both.
+    pub fn complete(&mut self, old: Data, dep: Dep, deps: &mut Deps) {
+        let half = |index| Value { dep, ..old.half(index) };
+        match *self.op() {
+            Op::Load { dst, access, signed, .. } => {
+                self.finish(dst, &[extend(half(0), access.bytes, signed), half(1)], deps)
+            }
+            Op::Atomic { dst, .. } => self.finish(dst, &[half(0), half(1)], deps),
+            Op::Mbarrier { dst, op, operand, .. } => {
+                let operand = self.operand(operand);
+                let bits = match op {
+                    Mbarrier::Wait => u64::from(mbarrier::has_passed(operand.bits as u32, old)),
+                    _ => mbarrier::token(old),
+                };
+                let dep = deps.union(dep, operand.dep);
+                self.finish([dst, None], &[Value { dep, ..Value::known(bits) }], deps);
+            }
+            _ => self.pc += 1,
+        }
+    }
+
+    /// The request of the access at this instruction, or `None` if it was local and is done.
+    pub(super) fn access(&mut self, deps: &mut Deps) -> Result<Option<Request>, Trouble> {
+        let op = self.op();
+        let (Op::Load { address, access, .. }
+        | Op::Store { address, access, .. }
+        | Op::Atomic { address, access, .. }
+        | Op::Mbarrier { address, access, .. }) = *op
+        else {
+            unreachable!("only accesses get here")
+        };
+        let (address, address_dep) = self.resolve(address, access, deps)?;
+        if is_local(address) {
+            return self.access_local(address, access, address_dep, deps).map(|()| None);
+        }
+        let mut data_dep = Dep::NONE;
+        let mut data = |halves: [Operand; 2]| {
+            let halves = halves.map(|operand| self.operand(operand));
+            for half in halves {
+                let dep = self.used(half, deps)?.dep;
+                data_dep = deps.union(data_dep, dep);
+            }
+            Ok(Data::from_halves(halves, access.bytes))
+        };
+        let operation = match *op {
+            Op::Store { value, .. } => Operation::Store(data(value)?),
+            Op::Atomic { rmw, value, expected, .. } => {
+                Operation::Update { rmw, value: data(value)?, expected: data(expected)? }
+            }
+            Op::Mbarrier { op, operand, .. } => {
+                data_dep = self.operand(operand).dep;
+                Operation::Mbarrier(op, self.needed(operand, "mbarrier operand", deps)?)
+            }
+            _ => Operation::Load,
+        };
+        Ok(Some(Request { address, access, operation, address_dep, data_dep, control_dep: self.control(deps) }))
+    }
+
+    fn resolve(&self, address: Address, access: Access, deps: &mut Deps) -> Result<(u64, Dep), Trouble> {
+        let base = self.used(self.operand(address.base), deps)?;
+        let width = if matches!(address.space, Space::Shared | Space::Local) { 4 } else { 8 };
+        let sum = base.get(width).ok_or(Trouble::Unknown("address"))?.wrapping_add(address.offset as u64);
+        let generic = match address.space {
+            Space::Global if is_shared(sum) || is_local(sum) => return Err(Trouble::OutOfBounds(sum)),
+            Space::Generic | Space::Global => sum,
+            Space::Shared => SHARED_WINDOW + u64::from(sum as u32),
+            Space::Local => LOCAL_WINDOW + u64::from(sum as u32),
+        };
+        let elements = if access.element == 0 { access.elements } else { 1 };
+        let alignment = u32::from(access.bytes) * u32::from(elements);
+        if generic & u64::from(alignment - 1) != 0 {
+            return Err(Trouble::Misaligned(generic, alignment));
+        }
+        Ok((generic, base.dep))
+    }
+
+    fn access_local(&mut self, address: u64, access: Access, dep: Dep, deps: &mut Deps) -> Result<(), Trouble> {
+        let offset = (address - LOCAL_WINDOW) as u32;
+        if (access.is_strong() && access.class != Class::Volatile) || access.class == Class::Mbarrier {
+            return Err(Trouble::LocalAtomic);
+        }
+        if !self.code.has_local(offset, access.bytes) {
+            return Err(Trouble::OutOfBounds(address));
+        }
+        let (bytes, halves) = (access.bytes.min(8), if access.bytes > 8 { 2 } else { 1 });
+        match *self.op() {
+            Op::Load { dst, signed, .. } => {
+                let mut values = [Value::known(0); 2];
+                for half in 0..halves {
+                    let value = self.local.load(offset + 8 * half, bytes, deps);
+                    values[half as usize] = Value { dep: deps.union(value.dep, dep), ..extend(value, bytes, signed) };
+                }
+                self.finish(dst, &values, deps);
+            }
+            Op::Store { value, .. } => {
+                let control = self.passing_control(deps);
+                let dep = deps.union(dep, control);
+                for half in 0..halves {
+                    let value = self.operand(value[half as usize]);
+                    self.local.store(offset + 8 * half, bytes, Value { dep: deps.union(value.dep, dep), ..value });
+                }
+                self.pc += 1;
+            }
+            _ => return Err(Trouble::LocalAtomic),
+        }
+        Ok(())
+    }
+}
+
+/// Widens a loaded value whose upper bytes are zero.
+fn extend(value: Value, bytes: u8, signed: bool) -> Value {
+    if !signed || bytes >= 8 {
+        return value;
+    }
+    if value.unknown >> (bytes - 1) & 1 != 0 {
+        return Value { unknown: value.unknown | 0xff << bytes, ..value };
+    }
+    let unused = 64 - 8 * u32::from(bytes);
+    Value { bits: ((value.bits << unused) as i64 >> unused) as u64, ..value }
+}
