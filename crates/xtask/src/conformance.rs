@@ -1,0 +1,111 @@
+//! The suites whose files are kept outside the project.
+
+use crate::fixtures;
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use xtask::{Label, Result, check, fault_kinds, files, read, root, summary};
+
+/// What one of Dartagnan's tables says of a test with a 1.
+#[derive(Clone, Copy)]
+enum Claim {
+    ConditionHolds,
+    CannotHang,
+}
+
+const TABLES: [(&str, &str, Claim); 3] = [
+    ("PTXv6_0.csv", "ptx-6.0", Claim::ConditionHolds),
+    ("PTXv7_5.csv", "ptx", Claim::ConditionHolds),
+    ("PTXv7_5-Liveness.csv", "ptx", Claim::CannotHang),
+];
+
+/// The page that lists, and justifies, each disagreement with those tables.
+const DISAGREEMENTS: &str = "docs/models.md";
+
+#[derive(clap::Args)]
+pub struct Suite {
+    /// The directory of shared material
+    shared: PathBuf,
+    /// The binary under test
+    #[arg(long, default_value = crate::RELEASE_BINARY)]
+    binary: PathBuf,
+}
+
+impl Suite {
+    pub fn kernels(&self) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let kernels = files(&self.shared.join("kernels/core"), &["cu", "ptx"])?;
+        let mut wrong = 0;
+        for kernel in &kernels {
+            let label = Label::read(kernel)?;
+            // The verdict is that on the file itself. Its PTX is checked too, for a time that leaves out nvcc's.
+            let mut reports = Vec::new();
+            let mut ptx = kernel.clone();
+            if kernel.extension().is_some_and(|extension| extension == "cu") {
+                reports = check(&self.binary, std::slice::from_ref(kernel), &label.options)?;
+                ptx = scratch.path().join("kernel.ptx");
+                fs::write(&ptx, fixtures::compile(kernel)?)?;
+            }
+            let start = Instant::now();
+            reports.extend(check(&self.binary, &[ptx], &label.options)?);
+            let seconds = start.elapsed().as_secs_f64();
+            let result = match reports.iter().find(|report| !label.accepts(report)) {
+                None => format!("as expected ({})", label.expect),
+                Some(report) => {
+                    wrong += 1;
+                    format!("WRONG: expected {}, got {}", label.expect, summary(report))
+                }
+            };
+            println!("{:32} {seconds:6.2} s  {result}", kernel.file_name().unwrap_or_default().to_string_lossy());
+        }
+        println!("{} of {} kernels get their verdict", kernels.len() - wrong, kernels.len());
+        if wrong == 0 { Ok(()) } else { Err("the kernel suite failed".into()) }
+    }
+
+    pub fn litmus(&self) -> Result<()> {
+        let directory = self.shared.join("litmus/dartagnan");
+        let page = read(&root().join(DISAGREEMENTS))?;
+        let mut wrong = 0;
+        for (table, model, claim) in TABLES {
+            let rows = rows(&directory.join(table))?;
+            let paths: Vec<PathBuf> = rows.iter().map(|(test, _)| directory.join(test)).collect();
+            let reports = check(&self.binary, &paths, &["--no-outcomes", "--model", model])?;
+            let (mut agreed, mut listed) = (0, 0);
+            for ((test, expected), report) in rows.iter().zip(&reports) {
+                match answer(report, claim) {
+                    Some(answer) if answer == *expected => agreed += 1,
+                    Some(_) if is_listed(&page, table, test) => listed += 1,
+                    answer => {
+                        wrong += 1;
+                        println!("WRONG: {table}: {test}: expected {expected}, got {answer:?}: {}", summary(report));
+                    }
+                }
+            }
+            println!("{table}: {agreed} of {} agree; {listed} disagree as {DISAGREEMENTS} explains", rows.len());
+        }
+        if wrong == 0 { Ok(()) } else { Err("the litmus suite failed".into()) }
+    }
+}
+
+fn rows(table: &Path) -> Result<Vec<(String, bool)>> {
+    let row = |line: &str| match line.trim().rsplit_once(',') {
+        Some((test, value @ ("0" | "1"))) => Ok((test.to_owned(), value == "1")),
+        _ => Err(format!("{}: cannot read the row `{line}`", table.display()).into()),
+    };
+    read(table)?.lines().filter(|line| !line.trim().is_empty()).map(row).collect()
+}
+
+/// What `report` establishes about `claim`, if anything.
+fn answer(report: &Value, claim: Claim) -> Option<bool> {
+    match claim {
+        Claim::ConditionHolds => report["condition"]["holds"].as_bool(),
+        Claim::CannotHang if fault_kinds(report).contains(&"hang") => Some(false),
+        Claim::CannotHang => report["gaps"].as_array().is_some_and(Vec::is_empty).then_some(true),
+    }
+}
+
+/// Whether a row of a Markdown table in `page` names both Dartagnan's `table` and the `test`.
+fn is_listed(page: &str, table: &str, test: &str) -> bool {
+    page.lines().any(|line| line.starts_with('|') && line.contains(table) && line.contains(test))
+}

@@ -1,0 +1,52 @@
+//! The project's chores. `docs/testing.md` describes them.
+
+mod compiler;
+mod conformance;
+mod fixtures;
+
+use clap::Parser;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const RELEASE_BINARY: &str = "target/release/scopewise";
+
+/// The project's chores. Those that compile use the nvcc 13.0 that CUDACXX names, or the one on PATH.
+#[derive(Parser)]
+enum Task {
+    /// Compiles the examples and the test kernels to their committed PTX
+    Fixtures {
+        /// Fail if a fixture is stale, and write nothing
+        #[arg(long)]
+        check: bool,
+    },
+    /// Checks how .cu files reach nvcc: odd names, flags and compile errors
+    Compiler {
+        /// The binary under test
+        #[arg(long, default_value = RELEASE_BINARY)]
+        binary: PathBuf,
+    },
+    /// Checks the kernels of SHARED/kernels/core against their labels
+    Kernels(conformance::Suite),
+    /// Checks Dartagnan's PTX tests in SHARED/litmus/dartagnan against its expected results
+    Litmus(conformance::Suite),
+}
+
+fn nvcc() -> PathBuf {
+    std::env::var_os("CUDACXX").map_or("nvcc".into(), PathBuf::from)
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Fixtures { check } => fixtures::run(check),
+        Task::Compiler { binary } => compiler::run(&binary),
+        Task::Kernels(suite) => suite.kernels(),
+        Task::Litmus(suite) => suite.litmus(),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
