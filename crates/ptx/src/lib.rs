@@ -1,25 +1,21 @@
 //! Reads PTX and a launch into a scopewise program.
 
-#[allow(dead_code)]
+mod arg;
 mod arith;
+mod launch;
+mod layout;
+mod lower;
+mod names;
+mod params;
+mod syntax;
+
+pub use arg::Arg;
 
 use scopewise_program::{InputError, Program};
 
 /// A parsed PTX file.
-#[derive(Clone, Debug)]
-pub struct Module {}
-
-/// The value of one kernel parameter, as `--arg` gives it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Arg {}
-
-impl std::str::FromStr for Arg {
-    type Err = InputError;
-
-    fn from_str(_: &str) -> Result<Arg, InputError> {
-        Err(InputError::new("arguments cannot be read yet"))
-    }
-}
+#[derive(Debug)]
+pub struct Module(syntax::Unit);
 
 /// Which kernel to launch, and how. The default is one block of one thread.
 #[derive(Clone, Debug)]
@@ -55,12 +51,14 @@ pub struct Launched {
 
 impl Module {
     /// Reads the text of a PTX file.
-    pub fn parse(_text: &str) -> Result<Module, InputError> {
-        Err(InputError::new("PTX cannot be read yet"))
+    pub fn parse(text: &str) -> Result<Module, InputError> {
+        syntax::parse(text).map(Module)
     }
 
     /// Lowers one kernel, and lays out its memory and threads.
-    pub fn launch(&self, _options: &LaunchOptions) -> Result<Launched, InputError> {
-        Err(InputError::new("PTX cannot be read yet"))
+    pub fn launch(&self, options: &LaunchOptions) -> Result<Launched, InputError> {
+        let mut builder = launch::Builder::new(&self.0);
+        builder.add(options)?;
+        Ok(builder.finish())
     }
 }

@@ -1,0 +1,182 @@
+//! The value of a kernel parameter, and its syntax.
+
+mod number;
+
+pub use number::{Number, Scalar};
+
+use scopewise_program::InputError;
+use scopewise_program::memory::{Fill, MAX_REGION_BYTES};
+use std::fmt;
+use std::str::FromStr;
+
+/// A counting sequence and padding are spelled out in memory.
+const MAX_SPELLED_BYTES: u64 = 1 << 26;
+
+const FORMS: &str = "an argument is a number (`42`, `-1`, `0xff`, `1.5`, `f32=2`), `null`, a buffer (`buf`, `buf:256` in \
+    bytes, `buf:i32:64`, `buf:i32=1,2,3`, `buf:f32:64=fill:1.5`, `buf:i32:64=iota`, `buf:256=uninit`), a named buffer and \
+    a pointer into it (`a=buf:256`, `a+16`), or a struct (`struct:i32=5/buf:256`)";
+
+/// The value of one kernel parameter, as `--arg` gives it. `docs/kernels.md` has the syntax.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arg {
+    text: String,
+    pub(crate) form: Form,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Form {
+    /// The parameter decides its type.
+    Number(Number),
+    /// Anything else is a struct, perhaps of one field.
+    Fields(Vec<Field>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Field {
+    Bytes {
+        bytes: Vec<u8>,
+        align: usize,
+    },
+    /// A pointer to the start of a new buffer.
+    Buffer(Buffer),
+    /// A pointer to so many bytes into a named buffer.
+    Into(String, u64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Buffer {
+    pub name: Option<String>,
+    /// `None` is any size.
+    pub bytes: Option<u64>,
+    pub contents: Vec<u8>,
+    pub fill: Fill,
+}
+
+impl Buffer {
+    pub fn any_size() -> Buffer {
+        Buffer { name: None, bytes: None, contents: Vec::new(), fill: Fill::Repeat(vec![0]) }
+    }
+}
+
+impl fmt::Display for Arg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl FromStr for Arg {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Arg, InputError> {
+        let text = text.trim();
+        let form = if let Some(fields) = text.strip_prefix("struct:") {
+            fields.split('/').map(field).collect::<Result<_, _>>().map(Form::Fields)
+        } else if let Ok(number) = text.parse() {
+            Ok(Form::Number(number))
+        } else {
+            field(text).map(|field| Form::Fields(vec![field]))
+        };
+        match form {
+            Ok(form) => Ok(Arg { text: text.to_owned(), form }),
+            Err(cause) => Err(InputError::new(format!("cannot read the argument `{text}`: {cause}")).help(FORMS)),
+        }
+    }
+}
+
+fn is_buffer(text: &str) -> bool {
+    text.split([':', '=']).next().is_some_and(|word| word.trim() == "buf")
+}
+
+fn field(text: &str) -> Result<Field, String> {
+    let text = text.trim();
+    if text == "null" {
+        return Ok(Field::Bytes { bytes: vec![0; 8], align: 8 });
+    } else if is_buffer(text) {
+        return buffer(text).map(Field::Buffer);
+    } else if text.parse::<Number>().is_ok() {
+        return Err(format!("the field `{text}` needs a type, as in `i32={text}`"));
+    }
+    match text.split_once('=').map(|(left, right)| (left.trim(), right)) {
+        Some((left, right)) if is_buffer(right) => {
+            Ok(Field::Buffer(Buffer { name: Some(name(left)?), ..buffer(right)? }))
+        }
+        Some(("pad", bytes)) => Ok(Field::Bytes { bytes: vec![0; spelled(size(bytes)?)?], align: 1 }),
+        Some((ty, values)) => {
+            let ty: Scalar = ty.parse()?;
+            Ok(Field::Bytes { bytes: list(ty, values)?, align: ty.bytes })
+        }
+        None => {
+            let (buffer, offset) = text.split_once('+').unwrap_or((text, "0"));
+            Ok(Field::Into(name(buffer.trim())?, size(offset)?))
+        }
+    }
+}
+
+fn name(text: &str) -> Result<String, String> {
+    let is_word = text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_taken = matches!(text, "buf" | "null" | "pad" | "struct")
+        || text.parse::<Scalar>().is_ok()
+        || text.parse::<Number>().is_ok();
+    if is_word && !is_taken {
+        Ok(text.to_owned())
+    } else {
+        Err(format!("`{text}` is neither a number nor a name for a buffer"))
+    }
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    match text.parse() {
+        Ok(Number::Integer(size)) if (0..=MAX_REGION_BYTES.into()).contains(&size) => Ok(size as u64),
+        _ => Err(format!("`{text}` is not a size from 0 to 2^38")),
+    }
+}
+
+fn spelled(bytes: u64) -> Result<usize, String> {
+    if bytes > MAX_SPELLED_BYTES { Err("`iota` and `pad` cover at most 64 MiB".into()) } else { Ok(bytes as usize) }
+}
+
+fn list(ty: Scalar, values: &str) -> Result<Vec<u8>, String> {
+    let values = values.split(',').map(|value| ty.encode(value.parse()?));
+    Ok(values.collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+/// `buf[:TYPE][:COUNT][=CONTENTS]`.
+fn buffer(text: &str) -> Result<Buffer, String> {
+    let (shape, contents) =
+        text.split_once('=').map_or((text, None), |(shape, contents)| (shape, Some(contents.trim())));
+    let (ty, count) = match shape.split(':').skip(1).map(str::trim).collect::<Vec<_>>()[..] {
+        [] => (None, None),
+        [count] if !count.starts_with(char::is_alphabetic) => (None, Some(size(count)?)),
+        [ty] => (Some(ty.parse::<Scalar>()?), None),
+        [ty, count] => (Some(ty.parse()?), Some(size(count)?)),
+        _ => return Err("a buffer has a type and a count, and nothing more before `=`".into()),
+    };
+    let bytes = count.map(|count| count * ty.map_or(1, |ty| ty.bytes as u64));
+    if bytes.is_some_and(|bytes| bytes > MAX_REGION_BYTES) {
+        return Err("a buffer holds at most 2^38 bytes".into());
+    }
+    let mut buffer = Buffer { bytes, ..Buffer::any_size() };
+    let ty = ty.ok_or("values need a type, as in `buf:i32=1,2,3`");
+    match contents.map(|contents| contents.split(':').map(str::trim).collect::<Vec<_>>()).as_deref() {
+        None => {}
+        Some(["uninit"]) => buffer.fill = Fill::Unknown,
+        Some(["fill", values]) => buffer.fill = Fill::Repeat(list(ty?, values)?),
+        Some(["iota", options @ ..]) if options.len() <= 2 => {
+            let option =
+                |index: usize, default| options.get(index).map_or(Ok(Number::Integer(default)), |text| text.parse());
+            let (ty, start, step) = (ty?, option(0, 0)?, option(1, 1)?);
+            for index in 0..spelled(bytes.ok_or("`iota` needs a count, as in `buf:i32:64=iota`")?)? / ty.bytes {
+                buffer.contents.extend(ty.encode(start.advanced(step, index as u32))?);
+            }
+        }
+        Some([values]) => {
+            buffer.contents = list(ty?, values)?;
+            if *buffer.bytes.get_or_insert(buffer.contents.len() as u64) < buffer.contents.len() as u64 {
+                return Err("there are more values than the buffer has elements".into());
+            }
+        }
+        Some(_) => return Err("the contents are a list, `fill:VALUES`, `iota[:START[:STEP]]` or `uninit`".into()),
+    }
+    Ok(buffer)
+}

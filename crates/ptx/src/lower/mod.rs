@@ -1,0 +1,296 @@
+//! Turns a kernel and everything that it calls into one flat body. Nothing here knows the arguments or the grid.
+
+mod access;
+mod call;
+mod data;
+mod external;
+mod frame;
+mod operand;
+mod plan;
+mod qualifiers;
+mod special;
+mod sync;
+mod warp;
+
+use crate::layout::Layout;
+use crate::params::Params;
+use crate::syntax::{self, Function, Statement, SymbolId, Unit};
+use external::Constants;
+use frame::Frame;
+use plan::Plan;
+use qualifiers::Qualifiers;
+use scopewise_program::alu::Alu;
+use scopewise_program::{Failure, Guard, InputError, Instr, Op, Operand, Pc, Reg, Site, SiteId};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+const MAX_INSTRUCTIONS: usize = 1 << 22;
+
+/// The thread's carry flag.
+const CARRY: Reg = Reg(0);
+
+/// A lowered kernel, and what it needs from its launch.
+#[derive(Default)]
+pub struct Body {
+    pub instrs: Vec<Instr>,
+    pub sites: Vec<Site>,
+    /// Sorted and disjoint.
+    pub locals: Vec<Range<u32>>,
+    /// The offsets that `Special::Param` reads. [`Params::end`] stands for the size of dynamic shared memory.
+    pub param_offsets: BTreeSet<u32>,
+    /// For each parameter whose address is taken, the address at which its bytes belong.
+    pub param_regions: BTreeMap<usize, u64>,
+    /// The variables that it names.
+    pub variables: BTreeSet<SymbolId>,
+}
+
+/// Why an instruction has no lowering.
+enum Refusal {
+    /// The instruction, or one of its qualifiers or operands, is not one that we know.
+    Unknown,
+    /// The text says what is not modelled.
+    Unmodelled(String),
+    Malformed(InputError),
+}
+
+impl From<InputError> for Refusal {
+    fn from(error: InputError) -> Self {
+        Refusal::Malformed(error)
+    }
+}
+
+type Lowered<T = ()> = Result<T, Refusal>;
+
+struct Lowerer<'a, 'l> {
+    unit: &'a Unit,
+    layout: &'l mut Layout<'a>,
+    params: &'l Params,
+    plan: Plan,
+    body: Body,
+    /// The first register that is not in use.
+    registers: u32,
+    /// The call that is being inlined.
+    frame: Frame<'a>,
+    /// The guard and the site of the statement at hand.
+    guard: Option<Guard>,
+    site: SiteId,
+    constants: Constants,
+}
+
+pub fn lower<'a>(
+    unit: &'a Unit,
+    kernel: (SymbolId, &'a Function),
+    params: &Params,
+    layout: &mut Layout<'a>,
+) -> Result<Body, InputError> {
+    let (id, function) = kernel;
+    let symbol = unit.symbol(id);
+    let mut lowerer = Lowerer {
+        unit,
+        layout,
+        params,
+        plan: Plan::new(unit, function),
+        body: Body::default(),
+        registers: CARRY.0 + 1,
+        frame: Frame::outermost(function),
+        guard: None,
+        site: SiteId(0),
+        constants: Constants::default(),
+    };
+    lowerer.body.sites.push(Site { line: symbol.line, opcode: ".entry".into(), ..Site::default() });
+    if let Some(reason) = outside_the_model(unit, function) {
+        lowerer.emit(Op::Unsupported(reason.into()));
+    }
+    lowerer.frame = lowerer.new_frame(function, Plan::KERNEL)?;
+    lowerer.statements()?;
+    lowerer.emit(Op::Exit);
+    let mut body = lowerer.body;
+    body.locals.sort_by_key(|range| range.start);
+    // Calls that are never active together share offsets.
+    body.locals.dedup_by(|next, kept| {
+        let overlaps = next.start < kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    Ok(body)
+}
+
+fn outside_the_model(unit: &Unit, kernel: &Function) -> Option<String> {
+    if unit.target < 70 {
+        return Some(format!(
+            "code for sm_{} (compile for sm_70 or newer, where the memory model applies)",
+            unit.target
+        ));
+    }
+    if unit.narrow_addresses {
+        return Some("32-bit addressing (compile for a 64-bit target)".into());
+    }
+    let has_cluster_size = kernel.directives.iter().any(|directive| &*directive.name == "reqnctapercluster");
+    kernel.directives.iter().find_map(|directive| match &*directive.name {
+        "maxntid" | "reqntid" | "maxnreg" | "minnctapersm" | "maxnctapersm" | "maxclusterrank" | "noreturn" => None,
+        "reqnctapercluster" if directive.values.iter().all(|&blocks| blocks == 1) => None,
+        "explicitcluster" if has_cluster_size => None,
+        "reqnctapercluster" | "explicitcluster" => Some("a launch in clusters".into()),
+        name => Some(format!("the directive `.{name}`")),
+    })
+}
+
+impl<'a> Lowerer<'a, '_> {
+    /// Lowers the function of the current frame. A `ret` goes to whatever is emitted next.
+    fn statements(&mut self) -> Result<(), InputError> {
+        let function = self.frame.function;
+        let mut starts = Vec::with_capacity(function.statements.len() + 1);
+        for (index, statement) in function.statements.iter().enumerate() {
+            starts.push(self.pc());
+            self.site = SiteId(self.body.sites.len() as u32);
+            let frames = self.source_frames(statement.loc);
+            self.body.sites.push(Site { line: statement.line, opcode: statement.opcode.clone(), frames });
+            self.guard = statement.guard.map(|(reg, when)| Guard { reg: self.reg(reg), when });
+            self.or_unsupported(|lowerer| lowerer.statement(index, statement))?;
+        }
+        starts.push(self.pc());
+        for (pc, statement) in std::mem::take(&mut self.frame.jumps) {
+            self.body.instrs[pc as usize].op = Op::Jump { target: starts[statement as usize] };
+        }
+        self.guard = None;
+        Ok(())
+    }
+
+    /// Runs `lower`, and puts one `Unsupported` in place of what it emitted if it meets something not modelled.
+    fn or_unsupported(&mut self, lower: impl FnOnce(&mut Self) -> Lowered) -> Result<(), InputError> {
+        let (start, guard, site) = (self.body.instrs.len(), self.guard, self.site);
+        let result = lower(self);
+        (self.guard, self.site) = (guard, site);
+        let what = match result {
+            Ok(()) if self.body.instrs.len() > MAX_INSTRUCTIONS => {
+                let message = format!("with its calls inlined, the kernel has over {MAX_INSTRUCTIONS} instructions");
+                return Err(InputError::at(self.here().line, message));
+            }
+            Ok(()) => return Ok(()),
+            Err(Refusal::Malformed(error)) => {
+                return Err(InputError { line: error.line.or(Some(self.here().line)), ..error });
+            }
+            Err(Refusal::Unknown) => format!("the instruction `{}`", self.here().opcode),
+            Err(Refusal::Unmodelled(what)) => what,
+        };
+        self.body.instrs.truncate(start);
+        self.emit(Op::Unsupported(what.into()));
+        Ok(())
+    }
+
+    fn statement(&mut self, index: usize, statement: &'a Statement) -> Lowered {
+        let operands = &*statement.operands;
+        let q = Qualifiers::of(&statement.opcode);
+        self.preserve_guard(statement);
+        match statement.mnemonic() {
+            "mov" => self.mov(q, operands),
+            "selp" => self.selp(q, operands),
+            "cvta" => self.cvta(q, operands),
+            "isspacep" => self.isspacep(q, operands),
+            "createpolicy" => self.opaque(operands),
+            "ld" => self.load(q, operands, false),
+            "ldu" => self.load(q, operands, true),
+            "st" => self.store(q, operands),
+            "atom" => self.atomic(q, operands, false),
+            "red" => self.atomic(q, operands, true),
+            "fence" => self.fence(q, operands),
+            "membar" => self.membar(q, operands),
+            "bar" => self.barrier(q, operands, true),
+            "barrier" => self.barrier(q, operands, false),
+            "mbarrier" => self.mbarrier(q, operands),
+            "shfl" => self.shfl(q, operands),
+            "vote" => self.vote(q, operands),
+            "match" => self.match_lanes(q, operands),
+            "redux" => self.redux(q, operands),
+            "elect" => self.elect(q, operands),
+            "activemask" => self.activemask(q, operands),
+            "mma" | "movmatrix" => self.matrix(operands),
+            "wmma" if q.has("mma") => self.matrix(operands),
+            "bra" => self.bra(q, operands),
+            "brx" => self.brx(q, operands),
+            "call" => self.call(index, q, statement),
+            "ret" => self.ret(q, operands),
+            "exit" => self.simple(q, operands, Op::Exit),
+            "trap" => self.simple(q, operands, Op::Fail(Box::new(Failure::Trap))),
+            "nanosleep" | "prefetch" | "prefetchu" | "applypriority" | "pmevent" | "setmaxnreg" => {
+                self.emit(Op::Nop);
+                Ok(())
+            }
+            mnemonic => self.arithmetic(mnemonic, q, operands),
+        }
+    }
+
+    /// A statement becomes several instructions, so one that overwrites its own guard needs a copy of it.
+    fn preserve_guard(&mut self, statement: &Statement) {
+        let (Some((predicate, _)), Some(guard)) = (statement.guard, self.guard) else { return };
+        let mut overwritten = false;
+        for written in statement.operands.iter().take(1) {
+            written.leaves(&mut |leaf| overwritten |= matches!(leaf, syntax::Operand::Register(r) if *r == predicate));
+        }
+        if overwritten {
+            self.guard = Some(Guard { reg: self.compute(Alu::Mov, &[guard.reg.into()]), ..guard });
+        }
+    }
+
+    fn simple(&mut self, q: Qualifiers<'_>, operands: &[syntax::Operand], op: Op) -> Lowered {
+        q.finish()?;
+        let [] = self.exactly(operands)?;
+        self.emit(op);
+        Ok(())
+    }
+
+    fn here(&self) -> &Site {
+        &self.body.sites[self.site.0 as usize]
+    }
+
+    /// An error in the statement at hand; `problem` continues a sentence that starts with its opcode.
+    fn malformed(&self, problem: impl std::fmt::Display) -> Refusal {
+        InputError::at(self.here().line, format!("`{}` {problem}", self.here().opcode)).into()
+    }
+
+    fn pc(&self) -> Pc {
+        self.body.instrs.len() as Pc
+    }
+
+    fn temp(&mut self) -> Reg {
+        self.registers += 1;
+        Reg(self.registers - 1)
+    }
+
+    /// Emits `op` under the statement's guard.
+    fn emit(&mut self, op: Op) {
+        self.emit_if(self.guard, op);
+    }
+
+    fn emit_if(&mut self, guard: Option<Guard>, op: Op) {
+        self.constants.note(&op);
+        self.body.instrs.push(Instr { guard, op, site: self.site });
+    }
+
+    fn assign(&mut self, dst: Reg, alu: Alu, src: &[Operand]) {
+        self.emit(Op::Alu { alu, dst, src: padded(src) });
+    }
+
+    /// Computes into a new register. This takes no guard, so that the register is dead before it.
+    fn compute(&mut self, alu: Alu, src: &[Operand]) -> Reg {
+        let dst = self.temp();
+        self.emit_if(None, Op::Alu { alu, dst, src: padded(src) });
+        dst
+    }
+
+    /// Emits a jump whose target [`Self::land`] sets.
+    fn jump_ahead(&mut self, guard: Option<Guard>) -> Pc {
+        self.emit_if(guard, Op::Jump { target: 0 });
+        self.pc() - 1
+    }
+
+    fn land(&mut self, jump: Pc) {
+        self.body.instrs[jump as usize].op = Op::Jump { target: self.pc() };
+    }
+}
+
+fn padded<const N: usize>(operands: &[Operand]) -> [Operand; N] {
+    std::array::from_fn(|i| operands.get(i).copied().unwrap_or(Operand::UNUSED))
+}

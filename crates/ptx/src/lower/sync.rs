@@ -1,0 +1,130 @@
+//! Fences, block barriers and mbarriers.
+
+use super::qualifiers::Qualifiers;
+use super::{Lowered, Lowerer, Refusal};
+use crate::syntax::{Operand as Written, Type};
+use scopewise_program::{
+    Access, BarrierMode, Class, Collective, Fence, Mbarrier, Members, Op, Operand, Order, Proxy, Scope, Space,
+};
+
+impl Lowerer<'_, '_> {
+    pub(super) fn fence(&mut self, mut q: Qualifiers<'_>, operands: &[Written]) -> Lowered {
+        if q.take("proxy") {
+            return self.proxy_fence(q, operands);
+        }
+        let order = q.order(&[Order::SeqCst, Order::AcqRel, Order::Acquire, Order::Release]).unwrap_or(Order::AcqRel);
+        match q.scope() {
+            Some(scope) => self.simple(q, operands, Op::Fence(Fence::Memory(order, scope))),
+            None => q.finish().and_then(|()| Err(self.malformed("needs a scope"))),
+        }
+    }
+
+    pub(super) fn membar(&mut self, mut q: Qualifiers<'_>, operands: &[Written]) -> Lowered {
+        if q.take("proxy") {
+            return self.proxy_fence(q, operands);
+        }
+        let scope = q.pick(&[("cta", Scope::Cta), ("gl", Scope::Gpu), ("sys", Scope::Sys)]).ok_or(Refusal::Unknown)?;
+        self.simple(q, operands, Op::Fence(Fence::Memory(Order::SeqCst, scope)))
+    }
+
+    fn proxy_fence(&mut self, mut q: Qualifiers<'_>, operands: &[Written]) -> Lowered {
+        let fence =
+            q.pick(&[("alias", Fence::Alias), ("async", Fence::Proxy(Proxy::Async))]).ok_or(Refusal::Unknown)?;
+        if fence != Fence::Alias {
+            // Dropping the state space is exact only as long as every instruction of the async proxy is unsupported.
+            q.space();
+        }
+        self.simple(q, operands, Op::Fence(fence))
+    }
+
+    /// `bar.X` is `barrier.X.aligned`.
+    pub(super) fn barrier(&mut self, mut q: Qualifiers<'_>, operands: &[Written], is_bar: bool) -> Lowered {
+        if is_bar && q.take("warp") {
+            q.require("sync")?;
+            q.finish()?;
+            let [mask] = self.exactly(operands)?;
+            return self.collective(Collective::Barrier, [None; 2], &[], mask);
+        }
+        q.take("cta");
+        let aligned = q.take("aligned") || is_bar;
+        let reduces = q.take("red");
+        let mode = if reduces {
+            q.one_of(&["u32", "pred"]);
+            q.pick(&[("popc", BarrierMode::RedPopc), ("and", BarrierMode::RedAnd), ("or", BarrierMode::RedOr)])
+        } else {
+            q.pick(&[("sync", BarrierMode::Sync), ("arrive", BarrierMode::Arrive)])
+        };
+        let mode = mode.ok_or(Refusal::Unknown)?;
+        q.finish()?;
+        let (dst, id, count, value) = if reduces {
+            let ([d, id, third], fourth) = self.with_optional(operands)?;
+            (self.dst(d)?, id, fourth.map(|_| third), self.src(fourth.unwrap_or(third), Type::PRED)?)
+        } else if mode == BarrierMode::Arrive {
+            let [id, count] = self.exactly(operands)?;
+            (None, id, Some(count), Operand::UNUSED)
+        } else {
+            let ([id], count) = self.with_optional(operands)?;
+            (None, id, count, Operand::UNUSED)
+        };
+        let id = self.src(id, Type::B32)?;
+        let members = count.map(|count| self.src(count, Type::B32)).transpose()?.map_or(Members::Block, Members::Count);
+        self.emit(Op::Barrier { dst, mode, id, members, aligned, value });
+        Ok(())
+    }
+
+    pub(super) fn mbarrier(&mut self, mut q: Qualifiers<'_>, operands: &[Written]) -> Lowered {
+        q.require("b64")?;
+        if q.take("pending_count") {
+            q.finish()?;
+            return self.opaque(self.exactly::<2>(operands)?);
+        }
+        let space = q.one_of(&["shared", "shared::cta", "shared::cluster"]).map_or(Space::Generic, |_| Space::Shared);
+        let names = ["init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait", "complete_tx"];
+        let name = q.one_of(&names).or_else(|| q.one_of(&["expect_tx"])).ok_or(Refusal::Unknown)?;
+        let (op, default) = match name {
+            "init" => (Mbarrier::Init, Order::Weak),
+            "inval" => (Mbarrier::Inval, Order::Weak),
+            "expect_tx" => (Mbarrier::ExpectTx, Order::Relaxed),
+            "complete_tx" => (Mbarrier::CompleteTx, Order::Relaxed),
+            "test_wait" | "try_wait" => (Mbarrier::Wait, Order::Acquire),
+            _ => (Mbarrier::Arrive { drop: name == "arrive_drop", no_complete: q.take("noComplete") }, Order::Release),
+        };
+        let mut access = Access { class: Class::Mbarrier, ..Access::weak(8) };
+        if default != Order::Weak {
+            access.order = q.order(&[default, Order::Relaxed]).unwrap_or(default);
+            access.scope = q.pick(&[("cta", Scope::Cta), ("cluster", Scope::Cluster)]).unwrap_or(Scope::Cta);
+        }
+        let expects = matches!(op, Mbarrier::Arrive { .. }) && q.take("expect_tx");
+        if op == Mbarrier::Wait {
+            // A state token holds its parity in bit 0, so both forms read the same.
+            q.take("parity");
+        }
+        q.finish()?;
+
+        let (d, a, operand) = match op {
+            Mbarrier::Inval => (None, &self.exactly::<1>(operands)?[0], None),
+            Mbarrier::Arrive { no_complete: false, .. } if !expects => {
+                let ([d, a], count) = self.with_optional(operands)?;
+                (Some(d), a, count)
+            }
+            Mbarrier::Arrive { .. } | Mbarrier::Wait => {
+                let [d, a, b] =
+                    if name == "try_wait" { self.with_optional(operands)?.0 } else { self.exactly(operands)? };
+                (Some(d), a, Some(b))
+            }
+            Mbarrier::Init | Mbarrier::ExpectTx | Mbarrier::CompleteTx => {
+                let [a, count] = self.exactly(operands)?;
+                (None, a, Some(count))
+            }
+        };
+        let (dst, address) = (d.map_or(Ok(None), |d| self.dst(d))?, self.address(a, space)?);
+        let mut operand = operand.map_or(Ok(Operand::Imm(1)), |operand| self.src(operand, Type::B64))?;
+        if expects {
+            let access = Access { order: Order::Relaxed, ..access };
+            self.emit(Op::Mbarrier { dst: None, address, access, op: Mbarrier::ExpectTx, operand });
+            operand = Operand::Imm(1);
+        }
+        self.emit(Op::Mbarrier { dst, address, access, op, operand });
+        Ok(())
+    }
+}

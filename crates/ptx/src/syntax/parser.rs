@@ -1,0 +1,277 @@
+//! The top level of a file.
+
+use super::lexer::{Lexer, Token};
+use super::scope::Scopes;
+use super::{Directive, Operand, Parsed, StateSpace, Symbol, SymbolId, SymbolKind, Unit};
+use rustc_hash::{FxHashMap, FxHashSet};
+use scopewise_program::InputError;
+use std::sync::Arc;
+
+const MAX_TEXT_BYTES: usize = 1 << 30;
+
+pub struct Parser<'a> {
+    pub lexer: Lexer<'a>,
+    pub unit: Unit,
+    pub scopes: Scopes<'a>,
+    pub opcodes: FxHashSet<Arc<str>>,
+    /// The bytes of all initialisers so far.
+    pub initialised: u64,
+    globals: FxHashMap<&'a str, SymbolId>,
+}
+
+pub fn parse(text: &str) -> Parsed<Unit> {
+    if text.len() > MAX_TEXT_BYTES {
+        return Err(InputError::new("the PTX is larger than 1 GiB"));
+    }
+    let mut parser = Parser {
+        lexer: Lexer::new(text)?,
+        unit: Unit::default(),
+        scopes: Scopes::default(),
+        opcodes: FxHashSet::default(),
+        initialised: 0,
+        globals: FxHashMap::default(),
+    };
+    parser.header()?;
+    while parser.lexer.token != Token::End {
+        parser.item()?;
+    }
+    match parser.unit.symbols.iter().find(|symbol| matches!(symbol.kind, SymbolKind::Undeclared)) {
+        Some(symbol) => Err(InputError::at(symbol.line, format!("`{}` is not declared", symbol.name))),
+        None => Ok(parser.unit),
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn header(&mut self) -> Parsed<()> {
+        if self.lexer.token == Token::End {
+            return Err(InputError::at(1, "the file is empty").help("PTX starts with `.version` and `.target`"));
+        }
+        if !self.lexer.eat_token(Token::Dot("version"))? {
+            return Err(self.lexer.expected("`.version`, with which PTX starts"));
+        }
+        if !matches!(self.lexer.token, Token::Number(version) if version.parse::<f32>().is_ok()) {
+            return Err(self.lexer.expected("a version such as 8.0"));
+        }
+        self.lexer.advance()?;
+        if !self.lexer.eat_token(Token::Dot("target"))? {
+            return Err(self.lexer.expected("`.target`"));
+        }
+        self.target()
+    }
+
+    fn target(&mut self) -> Parsed<()> {
+        let line = self.lexer.previous_line;
+        let names = self.separated(|parser| parser.lexer.name("a target such as sm_90"))?;
+        let number = |name: &&str| {
+            let number = name.strip_prefix("sm_").or_else(|| name.strip_prefix("compute_"))?;
+            number.trim_end_matches(['a', 'f']).parse().ok()
+        };
+        let target = names.iter().find_map(number);
+        self.unit.target =
+            target.ok_or_else(|| InputError::at(line, "`.target` names no architecture such as sm_90"))?;
+        Ok(())
+    }
+
+    /// One or more of something, with commas between.
+    pub fn separated<T>(&mut self, mut one: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut all = vec![one(self)?];
+        while self.lexer.eat(",")? {
+            all.push(one(self)?);
+        }
+        Ok(all)
+    }
+
+    /// Any number of something, with commas between, and then `close`.
+    pub fn until<T>(&mut self, close: &str, one: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let all = if self.lexer.token == Token::Mark(close) { Vec::new() } else { self.separated(one)? };
+        self.lexer.expect(close)?;
+        Ok(all)
+    }
+
+    fn item(&mut self) -> Parsed<()> {
+        if self.annotation()? {
+            return Ok(());
+        }
+        let external = self.linkage()?;
+        match self.lexer.token {
+            Token::Dot(kind @ ("entry" | "func")) => self.function(kind == "entry"),
+            Token::Dot("global" | "const" | "shared") => self.variables(external),
+            Token::Dot("alias") => self.alias(),
+            Token::Dot("target") => {
+                self.lexer.advance()?;
+                self.target()
+            }
+            Token::Dot("address_size") => {
+                self.lexer.advance()?;
+                if !matches!(self.lexer.token, Token::Number("32" | "64")) {
+                    return Err(self.lexer.expected("32 or 64"));
+                }
+                self.unit.narrow_addresses = self.lexer.count()? == 32;
+                Ok(())
+            }
+            _ => Err(self.lexer.expected("a kernel, a function or a variable")),
+        }
+    }
+
+    /// Reads linking directives, and says whether `.extern` is among them.
+    pub fn linkage(&mut self) -> Parsed<bool> {
+        let mut external = false;
+        while let Token::Dot("extern" | "visible" | "weak" | "common") = self.lexer.token {
+            external |= self.lexer.advance()? == Token::Dot("extern");
+        }
+        Ok(external)
+    }
+
+    /// Reads a directive that may stand anywhere, if one is next.
+    pub fn annotation(&mut self) -> Parsed<bool> {
+        let Token::Dot(name @ ("file" | "loc" | "pragma" | "section")) = self.lexer.token else { return Ok(false) };
+        self.lexer.advance()?;
+        match name {
+            "file" => self.file()?,
+            "loc" => self.loc()?,
+            "pragma" => drop(self.until(";", |parser| parser.lexer.text())?),
+            _ => {
+                while let Token::Dot(_) | Token::Name(_) = self.lexer.token {
+                    self.lexer.advance()?;
+                }
+                self.lexer.expect("{")?;
+                self.lexer.skip_past("{", "}")?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn file(&mut self) -> Parsed<()> {
+        let index = self.lexer.count()?;
+        let mut path = self.lexer.text()?;
+        // LLVM may give the directory first.
+        if let Token::Text(_) = self.lexer.token {
+            let name = self.lexer.text()?;
+            path = if path.is_empty() || name.starts_with('/') { name } else { format!("{path}/{name}") };
+        }
+        while self.lexer.eat(",")? {
+            self.lexer.integer()?;
+        }
+        self.unit.files.insert(index, path.into());
+        Ok(())
+    }
+
+    fn loc(&mut self) -> Parsed<()> {
+        let position = |lexer: &mut Lexer<'_>| Parsed::Ok([lexer.count()?, lexer.count()?, lexer.count()?]);
+        let here = position(&mut self.lexer)?;
+        let mut inlined_at = None;
+        while self.lexer.eat(",")? {
+            if self.lexer.eat_token(Token::Name("inlined_at"))? {
+                inlined_at = Some(position(&mut self.lexer)?);
+            } else if self.lexer.eat_token(Token::Name("function_name"))? {
+                self.lexer.advance()?;
+                self.lexer.offset()?;
+            } else {
+                return Err(self.lexer.expected("`function_name` or `inlined_at`"));
+            }
+        }
+        self.scopes.set_loc(here, inlined_at);
+        Ok(())
+    }
+
+    fn alias(&mut self) -> Parsed<()> {
+        let line = self.lexer.line;
+        self.lexer.advance()?;
+        let alias = self.lexer.name("a function")?;
+        self.lexer.expect(",")?;
+        let target = self.lexer.name("a function")?;
+        self.lexer.expect(";")?;
+        let target = self.global(target, line);
+        self.define(alias, line, SymbolKind::Alias(target))
+    }
+
+    fn function(&mut self, is_kernel: bool) -> Parsed<()> {
+        let line = self.lexer.line;
+        self.lexer.advance()?;
+        self.scopes = Scopes::default();
+        self.attribute()?;
+        let results = if is_kernel { Vec::new() } else { self.formals(false)? };
+        let name = self.lexer.name("the function's name")?;
+        let params = self.formals(is_kernel)?;
+        while let Token::Dot(directive) = self.lexer.token {
+            if !self.annotation()? {
+                self.directive(directive)?;
+            }
+        }
+        let is_defined = !self.lexer.eat(";")?;
+        if is_defined {
+            self.body()?;
+        }
+        let mut function = std::mem::take(&mut self.scopes).function;
+        (function.is_kernel, function.is_defined) = (is_kernel, is_defined);
+        (function.params, function.results) = (params, results);
+        self.define(name, line, SymbolKind::Function(Box::new(function)))
+    }
+
+    fn directive(&mut self, name: &str) -> Parsed<()> {
+        let line = self.lexer.line;
+        self.lexer.advance()?;
+        let values = match self.lexer.token {
+            Token::Number(_) => self.separated(|parser| parser.lexer.integer())?,
+            _ => Vec::new(),
+        };
+        self.scopes.function.no_return |= name == "noreturn";
+        self.scopes.function.directives.push(Directive { line, name: name.into(), values });
+        Ok(())
+    }
+
+    fn formals(&mut self, of_kernel: bool) -> Parsed<Vec<Operand>> {
+        if !self.lexer.eat("(")? {
+            return Ok(Vec::new());
+        }
+        self.until(")", |parser| {
+            if parser.lexer.token != Token::Dot("param") && (of_kernel || parser.lexer.token != Token::Dot("reg")) {
+                return Err(parser.lexer.expected("`.param`"));
+            }
+            let shape = parser.shape(false)?;
+            let line = parser.lexer.line;
+            let name = parser.lexer.name("the parameter's name")?;
+            if shape.variable.space == StateSpace::Reg && shape.lanes > 1 {
+                return Err(InputError::at(line, "a vector parameter must be in `.param` space"));
+            }
+            parser.declare_in_function(name, line, &shape)
+        })
+    }
+
+    /// The symbol of this name at the top level, which may be declared later.
+    pub fn global(&mut self, name: &'a str, line: u32) -> SymbolId {
+        if let Some(&id) = self.globals.get(name) {
+            return id;
+        }
+        let id = self.new_symbol(name, line, SymbolKind::Undeclared);
+        self.globals.insert(name, id);
+        id
+    }
+
+    pub fn new_symbol(&mut self, name: &str, line: u32, kind: SymbolKind) -> SymbolId {
+        self.unit.symbols.push(Symbol { name: name.into(), line, address_taken: false, kind });
+        SymbolId(self.unit.symbols.len() as u32 - 1)
+    }
+
+    pub fn take_address(&mut self, id: SymbolId) {
+        self.unit.symbols[id.0 as usize].address_taken = true;
+    }
+
+    /// A definition replaces a declaration, in either order.
+    pub fn define(&mut self, name: &'a str, line: u32, kind: SymbolKind) -> Parsed<()> {
+        let is_definition = |kind: &SymbolKind| match kind {
+            SymbolKind::Undeclared => false,
+            SymbolKind::Variable(variable) => !variable.external,
+            SymbolKind::Function(function) => function.is_defined,
+            SymbolKind::Alias(_) => true,
+        };
+        let id = self.global(name, line);
+        let symbol = &mut self.unit.symbols[id.0 as usize];
+        if !is_definition(&symbol.kind) {
+            (symbol.line, symbol.kind) = (line, kind);
+        } else if is_definition(&kind) {
+            return Err(InputError::at(line, format!("`{name}` is already defined on line {}", symbol.line)));
+        }
+        Ok(())
+    }
+}
