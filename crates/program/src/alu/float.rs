@@ -126,9 +126,9 @@ impl Float {
         if let FloatOp::From(format) = self.op { format } else { self.format }
     }
 
-    /// `.ftz` on a conversion concerns its `f32` side alone.
+    /// `.ftz` on a conversion concerns its `f32` side alone, and the hardware ignores it on the way to `f16`.
     fn flushes(self, format: Format) -> bool {
-        self.ftz && (format == Format::F32 || !matches!(self.op, FloatOp::From(_)))
+        self.ftz && (!matches!(self.op, FloatOp::From(_)) || format == Format::F32 && self.format != Format::F16)
     }
 
     /// The result, unless it depends on how the instruction is compiled.
@@ -158,6 +158,7 @@ impl Float {
             }
             FloatOp::ToInteger(ty) => return Some(self.to_integer(a, ty)),
         };
+        let exact = if self.flushes(self.format) { exact.flushed(self.format, round) } else { exact };
         match exact.encode(self.format, round) {
             Some(result) => Some(self.limit(result)),
             None if self.sat => Some(0),
@@ -176,7 +177,6 @@ impl Float {
     /// Applies the modifiers to a result that is not NaN.
     fn limit(self, bits: u64) -> u64 {
         let format = self.format;
-        let bits = if self.flushes(format) { format.flush(bits) } else { bits };
         let sign = bits & format.sign();
         match () {
             _ if sign != 0 && (self.sat || self.relu) => 0,
@@ -189,14 +189,24 @@ impl Float {
     /// The NaN that the hardware gives for these operands.
     fn nan(self, operands: &[u64]) -> Option<u64> {
         let (source, format) = (self.source(), self.format);
-        if source != Format::F64 && format != Format::F64 {
-            return Some(format.canonical_nan());
+        match (source, format) {
+            // The assembler may or may not turn these into moves and integer arithmetic.
+            _ if self.op == FloatOp::From(format) && !self.ftz || self.round == Round::Rna => return None,
+            (Format::Bf16, Format::F32) if !self.ftz => return Some(operands[0] << 16),
+            (Format::F64, _) | (_, Format::F64) => {}
+            _ => return Some(format.canonical_nan()),
         }
-        let mut payloads = operands.iter().filter(|&&bits| source.is_nan(bits)).map(|bits| {
+        let mut payloads = operands.iter().filter(|&&bits| source.is_nan(bits)).map(|&bits| {
+            let bits = if self.flushes(source) { source.canonical_nan() } else { bits };
             let fraction = (bits << (64 - source.fraction_bits())) >> (64 - format.fraction_bits());
             let sign = if bits & source.sign() == 0 { 0 } else { format.sign() };
             sign | format.infinity() | format.quiet_bit() | fraction
         });
+        // An atomic add leaves a signalling NaN as it is, and an ordinary one does not.
+        if self.op == FloatOp::Add && operands.iter().any(|&bits| source.is_nan(bits) && bits & source.quiet_bit() == 0)
+        {
+            return None;
+        }
         let first = payloads.next().unwrap_or(format.sign() | format.infinity() | format.quiet_bit());
         // Which of several payloads survives depends on the order in which the assembler puts the operands.
         payloads.all(|other| other == first).then_some(first)

@@ -51,6 +51,9 @@ impl Alu {
             Alu::Popc(ty) => u64::from((a & ty.mask()).count_ones()),
             Alu::Clz(ty) => u64::from((a & ty.mask()).leading_zeros() + ty.bits() - 64),
             Alu::Brev(ty) => a.reverse_bits() >> (64 - ty.bits()),
+            // The ISA says both that these operands are at most 255 and that they wrap. On 64 bits they do not wrap.
+            Alu::Bfe(Ty::U64 | Ty::S64) if (b | c) as u32 > 255 => return None,
+            Alu::Bfi(Ty::U64 | Ty::S64) if (c | d) as u32 > 255 => return None,
             Alu::Bfe(ty) => extract_field(ty, a, b as u8, c as u8),
             Alu::Bfi(ty) => {
                 let position = u32::from(c as u8);
@@ -96,7 +99,7 @@ fn extract_field(ty: Ty, bits: u64, position: u8, length: u8) -> u64 {
 }
 
 fn find_nth_set(mask: u32, base: u32, offset: i32) -> Option<u32> {
-    if base > 31 {
+    if base > 31 || offset == i32::MIN {
         return None;
     }
     let is_set = |bit: &u32| mask >> bit & 1 == 1;

@@ -7,6 +7,8 @@ mod known;
 mod origin;
 mod partial;
 mod soft;
+#[cfg(test)]
+mod tests;
 
 pub use float::{Float, FloatOp, Format, Round};
 
@@ -192,8 +194,8 @@ impl Alu {
             Mad(ty) => [ty.bytes(), ty.bytes(), ty.bytes(), 0],
             MadWide(ty) => [ty.bytes(), ty.bytes(), 2 * ty.bytes(), 0],
             Shl(ty) | Shr(ty) => [ty.bytes(), 4, 0, 0],
-            Bfe(ty) => [ty.bytes(), 1, 1, 0],
-            Bfi(ty) => [ty.bytes(), ty.bytes(), 1, 1],
+            Bfe(ty) => [ty.bytes(), 4, 4, 0],
+            Bfi(ty) => [ty.bytes(), ty.bytes(), 4, 4],
             Selp(ty) => [ty.bytes(), ty.bytes(), 1, 0],
             Fns => [4, 4, 4, 0],
             Lop3 => [4, 4, 4, 1],

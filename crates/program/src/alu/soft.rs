@@ -103,6 +103,12 @@ impl Real {
         Some(magnitude | if self.negative { format.sign() } else { 0 })
     }
 
+    /// Zero in place of a number that would be below the normal range even if it were rounded to full precision.
+    pub fn flushed(self, format: Format, round: Round) -> Real {
+        let tiny = self.in_units(format.least_exponent() - 1, round) < 2 << format.fraction_bits();
+        if tiny && self.size != Size::Nan { Real { size: Size::Zero, ..self } } else { self }
+    }
+
     /// The magnitude as a rounded multiple of `2^exponent`; 2^125 or more if it is at least that.
     pub fn in_units(self, exponent: i32, round: Round) -> u128 {
         let (significand, dropped) = match self.size {

@@ -102,6 +102,9 @@ fn set_predicates(q: &mut Qualifiers, b: &mut Builder) -> Option<Vec<Literal>> {
 
 fn set(q: &mut Qualifiers, b: &mut Builder) -> Option<Vec<Literal>> {
     let result = Type::named(q.one_of(COMPARABLE)?)?;
+    if result == Type::Float(Format::Bf16) && q.flag("ftz") {
+        return None;
+    }
     let condition = Condition::read(q)?;
     let source_is_half = condition.ty.format().is_some_and(|format| format.bytes() == 2);
     let truth = match (result, condition.ty) {

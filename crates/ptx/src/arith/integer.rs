@@ -113,7 +113,9 @@ fn with_carry(
     };
     let ty = unsigned(ty.bits());
     let (alu, wrapped) = if base == "sub" { (Alu::Sub(ty), Compare::Gt) } else { (Alu::Add(ty), Compare::Lt) };
-    let flag = carry_in.then(|| b.convert(ty, Ty::Pred, Slot::Carry));
+    // On the hardware the flag is the opposite of a borrow, which shows when a chain mixes additions and subtractions.
+    let invert = Slot::Imm(u64::from(base == "sub"));
+    let flag = carry_in.then(|| b.op(Alu::Xor(Ty::Pred), &[Slot::Carry, invert]));
     let mut carry = ZERO;
     for term in std::iter::once(term).chain(flag) {
         let before = total;
@@ -124,7 +126,7 @@ fn with_carry(
         }
     }
     if carry_out {
-        b.write(Slot::Carry, Alu::Mov, &[carry]);
+        b.write(Slot::Carry, Alu::Xor(Ty::Pred), &[carry, invert]);
         b.op(Alu::Mov, &[total]);
     }
     integers(if base == "mad" { 3 } else { 2 })

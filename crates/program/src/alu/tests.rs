@@ -1,0 +1,142 @@
+//! Precision and origins. The results themselves, and the soundness of unknown bytes, are tested with the PTX decoder.
+
+use super::Alu::{self, *};
+use super::Compare::*;
+use super::Ty::*;
+use super::{FloatOp, Format};
+use crate::memory::{SHARED_WINDOW, global_base};
+use crate::{Origin, Space, Value};
+
+const CLOCK: Value = Value { origin: Origin::Clock, ..Value::UNKNOWN };
+
+fn eval(alu: Alu, src: &[Value]) -> Value {
+    alu.eval(&std::array::from_fn(|i| src.get(i).copied().unwrap_or_default()))
+}
+
+fn int(number: i64) -> Value {
+    Value::known(number as u64)
+}
+
+/// Hexadecimal, with `??` for an unknown byte.
+fn hex(text: &str) -> Value {
+    let unknown = text.as_bytes().chunks(2).fold(0, |unknown, byte| unknown << 1 | u8::from(byte == b"??"));
+    Value { unknown, ..Value::known(u64::from_str_radix(&text.replace('?', "0"), 16).unwrap()) }
+}
+
+fn param(index: u8) -> Value {
+    Value { origin: Origin::Pointer(index), ..Value::known(global_base(index.into())) }
+}
+
+/// Applies each operation to the result so far and a constant.
+fn chain(start: Value, steps: &[(Alu, i64)]) -> Value {
+    steps.iter().fold(start, |value, &(alu, constant)| eval(alu, &[value, int(constant)]))
+}
+
+const NARROW: (Alu, i64) = (Cvt { to: U32, from: U64, sat: false }, 0);
+
+#[test]
+fn bytes_that_do_not_depend_on_unknown_ones_stay_known() {
+    let add_halves = FloatPair(super::Float::new(FloatOp::Add, Format::F16));
+    let cases: &[(Alu, &[&str], &str)] = &[
+        (Add(U32), &["????????00000001", "02"], "03"),
+        (Add(U32), &["11??00ff", "01"], "????0100"),
+        (Mul(U32), &["????0003", "05"], "????000f"),
+        (Mad(U32), &["????????", "00", "07"], "07"),
+        (MadWide(S32), &["00", "????????", "0100000000"], "0100000000"),
+        (Rem(U32), &["??????13", "10"], "03"),
+        (And(U32), &["????12??", "ff00"], "1200"),
+        (Or(U16), &["????", "ff00"], "ff??"),
+        (And(Pred), &["??", "00"], "00"),
+        (Or(Pred), &["??", "01"], "01"),
+        (Shl(U32), &["??????12", "18"], "12000000"),
+        (Shr(S32), &["80??????", "18"], "ffffff80"),
+        (Prmt, &["??????12", "??????34", "4040"], "34123412"),
+        (Bfe(U32), &["????12??", "08", "04"], "02"),
+        (Bfi(U32), &["??????12", "????????", "08", "08"], "????12??"),
+        (Cvt { to: U64, from: U16, sat: false }, &["??????12"], "??12"),
+        (Cvt { to: S32, from: S16, sat: false }, &["80??"], "ffffffffffff80??"),
+        (Pack { bytes: 2 }, &["????1234", "??56"], "??561234"),
+        (Unpack { at: 4, bytes: 4 }, &["12345678????????"], "12345678"),
+        (Setp(Eq, U32), &["01??", "02??"], "00"),
+        (Setp(Lt, U32), &["??", "0100"], "01"),
+        (Setp(Lt, S32), &["??000000", "00"], "??"),
+        (add_halves, &["????3c00", "3c003c00"], "????4000"),
+    ];
+    for &(alu, src, expected) in cases {
+        assert_eq!(eval(alu, &src.iter().map(|text| hex(text)).collect::<Vec<_>>()), hex(expected), "{alu:?} {src:?}");
+    }
+}
+
+#[test]
+fn a_result_is_a_clock_only_if_nothing_else_is_unknown() {
+    let elapsed = eval(Sub(U64), &[CLOCK, CLOCK]);
+    assert_eq!(chain(elapsed, &[(Div(U64), 4), NARROW, (Setp(Gt, U32), 1000)]).origin, Origin::Clock);
+    assert_eq!(eval(Add(U32), &[CLOCK, hex("????????00000001")]).origin, Origin::Clock);
+    assert_eq!(eval(Add(U32), &[CLOCK, hex("??")]).origin, Origin::Plain);
+    assert_eq!(eval(Div(U32), &[CLOCK, int(0)]), Value::UNKNOWN);
+    assert_eq!(eval(Div(U32), &[int(1), CLOCK]), Value::UNKNOWN);
+    assert_eq!(eval(And(U32), &[CLOCK, int(0)]), int(0));
+}
+
+#[test]
+fn pointer_idioms_are_not_numbers() {
+    let (p, q) = (param(0), param(1));
+    let end = eval(MadWide(S32), &[int(16), int(4), p]);
+    let aligned = chain(p, &[(Add(S64), 127), (And(U64), -128)]);
+    let shuffled = eval(Pack { bytes: 4 }, &[0, 4].map(|at| eval(Unpack { at, bytes: 4 }, &[p])));
+    for pointer in [end, aligned, shuffled, eval(Max(U64), &[p, end])] {
+        assert_eq!(pointer.origin, Origin::Pointer(0));
+    }
+    let variable = Value::known(global_base(5));
+    let facts = [
+        (eval(Sub(S64), &[end, p]), 64),
+        (eval(Add(S64), &[chain(p, &[(Xor(U64), -1)]), end]), 63),
+        (eval(Sub(S32), &[chain(end, &[NARROW]), chain(p, &[NARROW])]), 64),
+        (eval(Setp(Lt, U64), &[p, end]), 1),
+        (eval(Setp(Ne, S64), &[p, q]), 1),
+        (eval(Setp(Eq, S64), &[variable, p]), 0),
+        (eval(IsSpace(Space::Global), &[p]), 1),
+        (chain(p, &[(Setp(Eq, S64), 0)]), 0),
+        (chain(end, &[(Rem(U64), 128)]), 64),
+        (chain(eval(Or(U64), &[p, q]), &[NARROW, (And(U32), 15)]), 0),
+        (chain(p, &[(Add(S64), 3), NARROW, (Shl(U32), 3), (And(U32), 24)]), 24),
+        (chain(p, &[(Add(S64), 8), (Shr(U64), 2), (And(U64), 3)]), 2),
+        (chain(eval(Sub(S64), &[int(0), end]), &[(And(U64), 127)]), 64),
+    ];
+    for (i, (fact, expected)) in facts.into_iter().enumerate() {
+        assert_eq!(fact, int(expected), "fact {i}");
+    }
+}
+
+#[test]
+fn a_parameter_that_counts_is_a_number() {
+    let (buffer, n) = (param(0), param(1));
+    let numbers = [
+        eval(Setp(Lt, U64), &[int(0), n]),
+        chain(n, &[(Shr(U64), 1), (Setp(Gt, U64), 7)]),
+        chain(n, &[(Shr(U64), 8)]),
+        chain(n, &[(Div(U64), 3), (Add(U64), 1), (And(U64), 1)]),
+        chain(n, &[NARROW, (Setp(Eq, S32), 0)]),
+        chain(n, &[NARROW, (Cvt { to: S64, from: S32, sat: false }, 0)]),
+        chain(n, &[(And(U64), 0xffff_ffff)]),
+        chain(n, &[(Add(S64), -1), (Setp(Ne, S64), 0)]),
+        chain(n, &[(Min(U64), 32)]),
+        eval(Rem(U64), &[int(5), n]),
+        eval(Mad(U64), &[n, int(4), int(0)]),
+        eval(Add(S64), &[chain(n, &[(Shl(U64), 2)]), buffer]),
+        eval(Add(S64), &[Value::known(global_base(5)), n]),
+        eval(Float(super::Float::new(FloatOp::Mul, Format::F64)), &[n, int(0)]),
+    ];
+    for (i, number) in numbers.into_iter().enumerate() {
+        assert_eq!(number.origin, Origin::Number(1), "number {i}");
+    }
+}
+
+#[test]
+fn a_generic_address_is_in_one_space() {
+    let spaces =
+        |address| [Space::Global, Space::Shared, Space::Local].map(|space| eval(IsSpace(space), &[address]).bits);
+    assert_eq!(spaces(Value::known(SHARED_WINDOW + 4)), [0, 1, 0]);
+    assert_eq!(spaces(Value::known(crate::memory::LOCAL_WINDOW)), [0, 0, 1]);
+    assert_eq!(spaces(param(0)), [1, 0, 0]);
+}

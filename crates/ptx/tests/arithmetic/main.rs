@@ -1,0 +1,109 @@
+//! Decoding and evaluation together, against a recording of an H100 and against themselves.
+
+#[path = "../../src/arith/mod.rs"]
+mod arith;
+mod forms;
+mod operands;
+
+use arith::{Literal, Slot};
+use scopewise_program::{Origin, Value};
+
+fn decode(instruction: &str) -> Option<arith::Recipe> {
+    let words: Vec<&str> = instruction.split('.').collect();
+    arith::decode(words[0], &words[1..])
+}
+
+#[test]
+fn results_are_those_of_an_h100() {
+    let (ours, recorded) = (forms::digest(&forms::all(), |_, _, predicted| predicted), include_str!("h100.txt"));
+    let different: Vec<_> = ours.lines().zip(recorded.lines()).filter(|(ours, recorded)| ours != recorded).collect();
+    assert_eq!(different, [], "docs/arithmetic.md says how to find the operands, and how to record new forms");
+    assert_eq!(ours.lines().count(), recorded.lines().count());
+}
+
+#[test]
+fn a_known_byte_does_not_depend_on_unknown_ones() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let spread = |bytes: u8| u64::from_le_bytes(std::array::from_fn(|i| (bytes >> i & 1) * 0xff));
+    let mut informative = 0;
+    for form in forms::all() {
+        // The thousands of `set` and `cvt` forms share a few operations.
+        let trials = if form.name.starts_with("set") || form.name.starts_with("cvt") { 40 } else { 1000 };
+        for _ in 0..trials {
+            let actual = operands::of_case(&form.sources, random.usize(..2000));
+            let mut hide = |&bits: &u64| {
+                let unknown = [0, 0, 1 << random.u8(..8), random.u8(..), 0xff][random.usize(..5)];
+                Value { unknown, ..Value::known(bits & !spread(unknown)) }
+            };
+            let hidden: Vec<Value> = actual.iter().map(&mut hide).collect();
+            let actual: Vec<Value> = actual.into_iter().map(Value::known).collect();
+            for (claim, truth) in form.run(&hidden).into_iter().zip(form.run(&actual)) {
+                let expected = (truth.bits & !spread(claim.unknown), 0);
+                assert_eq!(
+                    (claim.bits, truth.unknown & !claim.unknown),
+                    expected,
+                    "{} {hidden:x?} {actual:x?}",
+                    form.name
+                );
+                informative += usize::from(claim.unknown != 0 && claim.bits != 0);
+            }
+        }
+    }
+    assert!(informative > 10_000, "only {informative} results were partly known");
+}
+
+#[test]
+fn a_destination_may_be_a_source() {
+    for form in forms::all() {
+        let steps = &form.recipe.steps;
+        for (at, step) in steps.iter().enumerate() {
+            let Slot::Dst(written) = step.dst else { continue };
+            let is_predicate = |types: &[String], i: usize| types.get(i).is_none_or(|ty| ty == "pred");
+            let may_be_same = |slot: &Slot| matches!(*slot, Slot::Src(i) if is_predicate(&form.sources, i) == is_predicate(&form.destinations, written));
+            assert!(!steps[at + 1..].iter().flat_map(|later| &later.src).any(may_be_same), "{}", form.name);
+        }
+    }
+}
+
+#[test]
+fn an_unknown_qualifier_is_never_ignored() {
+    for form in forms::all().iter().filter(|form| !form.name.starts_with("atom")) {
+        assert!(decode(&format!("{}.novel", form.name)).is_none(), "{}", form.name);
+    }
+    let malformed = "add add.sat.u32 add.rn.rz.f32 add.f32.f16 mul.s32 mul.wide.u64 fma.f32 fma.rn.oob.f16 div.f32 \
+        cvt.f32.s32 cvt.s32.f32 cvt.f32 cvt.rs.f16x2.f32 setp.lo.s32 setp.ltu.u32 setp.s32 sin.f32 ex2.approx.novel.f32";
+    for instruction in malformed.split(' ') {
+        assert!(decode(instruction).is_none(), "{instruction}");
+    }
+}
+
+#[test]
+fn qualifiers_come_in_any_order() {
+    let steps = |instruction| format!("{:?}", decode(instruction).unwrap());
+    assert_eq!(steps("cvt.bf16.f16.rz"), steps("cvt.rz.bf16.f16"));
+    assert_eq!(steps("fma.sat.ftz.f32.rm"), steps("fma.rm.ftz.sat.f32"));
+    assert_ne!(steps("cvt.rz.bf16.f16"), steps("cvt.rz.f16.bf16"));
+}
+
+#[test]
+fn literals_are_read_as_their_operand_is() {
+    let sources = |instruction| decode(instruction).unwrap().sources;
+    assert_eq!(sources("slct.f64.f32"), [Literal::F64, Literal::F64, Literal::F32]);
+    assert_eq!(sources("setp.lt.and.f32"), [Literal::F32, Literal::F32, Literal::Bits]);
+    assert_eq!(sources("cvt.rn.f64.s32"), [Literal::Bits]);
+    assert_eq!(arith::reduction(&["relaxed", "gpu", "add", "f64"]).unwrap().1, Literal::F64);
+}
+
+#[test]
+fn approximations_are_unknown_and_never_a_clock() {
+    let clock = Value { origin: Origin::Clock, ..Value::UNKNOWN };
+    let inexact = "div.full.f32 div.approx.ftz.f32 rcp.approx.ftz.f64 sqrt.approx.f32 rsqrt.approx.f64 sin.approx.f32 \
+        cos.approx.f32 lg2.approx.f32 ex2.approx.ftz.bf16x2 tanh.approx.f16 vadd4.u32.u32.u32.sat vmad.s32.u32.s32.shr7 \
+        vset2.u32.s32.lt.add cvt.rn.satfinite.e2m1x2.f32";
+    for instruction in inexact.split(' ') {
+        let [step] = decode(instruction).unwrap().steps[..] else { panic!("{instruction}") };
+        for operand in [Value::known(1), clock] {
+            assert_eq!(step.alu.eval(&[operand; 4]), Value::UNKNOWN, "{instruction}");
+        }
+    }
+}
