@@ -3,7 +3,8 @@
 use super::Thread;
 use crate::memory::{LOCAL_WINDOW, SHARED_WINDOW, is_local, is_shared};
 use crate::{
-    Access, Address, Class, Data, Dep, Deps, Mbarrier, Op, Operand, Operation, Request, Space, Trouble, Value, mbarrier,
+    Access, Address, Class, Data, Dep, Deps, Mbarrier, Op, Operand, Operation, Origin, Request, Space, Trouble, Value,
+    mbarrier,
 };
 
 impl Thread<'_> {
@@ -68,6 +69,10 @@ impl Thread<'_> {
     fn resolve(&self, address: Address, access: Access, deps: &mut Deps) -> Result<(u64, Dep), Trouble> {
         let base = self.used(self.operand(address.base), deps)?;
         let width = if matches!(address.space, Space::Shared | Space::Local) { 4 } else { 8 };
+        if let (Origin::Pointer(param), 4) = (base.origin, width) {
+            // No global buffer is in these spaces, so the parameter is an index.
+            return Err(Trouble::Number(param));
+        }
         let sum = base.get(width).ok_or(Trouble::Unknown("address"))?.wrapping_add(address.offset as u64);
         let generic = match address.space {
             Space::Global if is_shared(sum) || is_local(sum) => return Err(Trouble::OutOfBounds(sum)),
