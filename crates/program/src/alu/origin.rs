@@ -19,7 +19,10 @@ pub(super) fn of(alu: Alu, src: &[Value; 4], result: Value) -> Origin {
     if let Some(number) = src.iter().find(|value| matches!(value.origin, Origin::Number(_))) {
         return number.origin;
     }
-    let param = src.iter().find_map(|value| if let Origin::Pointer(param) = value.origin { Some(param) } else { None });
+    let mut params =
+        src.iter().filter_map(|value| if let Origin::Pointer(param) = value.origin { Some(param) } else { None });
+    // Compilers put the base first and the index second, and it is the index that is a number.
+    let param = if matches!(alu, Alu::Add(_)) { params.next_back() } else { params.next() };
     match param.map(|param| (param, pointer_use(alu, src, result))) {
         Some((param, Use::Address)) => Origin::Pointer(param),
         Some((param, Use::Number)) => Origin::Number(param),

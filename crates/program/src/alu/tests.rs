@@ -123,7 +123,7 @@ fn a_parameter_that_counts_is_a_number() {
         chain(n, &[(Min(U64), 32)]),
         eval(Rem(U64), &[int(5), n]),
         eval(Mad(U64), &[n, int(4), int(0)]),
-        eval(Add(S64), &[chain(n, &[(Shl(U64), 2)]), buffer]),
+        eval(Add(S64), &[buffer, chain(n, &[(Shl(U64), 2)])]),
         eval(Add(S64), &[Value::known(global_base(5)), n]),
         eval(Float(super::Float::new(FloatOp::Mul, Format::F64)), &[n, int(0)]),
     ];
@@ -139,4 +139,34 @@ fn a_generic_address_is_in_one_space() {
     assert_eq!(spaces(Value::known(SHARED_WINDOW + 4)), [0, 1, 0]);
     assert_eq!(spaces(Value::known(crate::memory::LOCAL_WINDOW)), [0, 0, 1]);
     assert_eq!(spaces(param(0)), [1, 0, 0]);
+}
+
+#[test]
+fn rounding_to_nearest_agrees_with_the_host() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..100_000 {
+        // Nearby exponents and short fractions make cancellation and ties common.
+        let exponent = random.u64(..2048);
+        let bits = [0, exponent, exponent, 1023].map(|near| {
+            let fraction = random.u64(..1 << 52) & u64::MAX << random.u32(..52);
+            u64::from(random.bool()) << 63 | ((near + random.u64(..60)) % 2048) << 52 | fraction
+        });
+        let [a, b, c] = [1, random.usize(..4), 2].map(|i| f64::from_bits(bits[i]));
+        let check = |op, format, src: [f64; 3], expected: u64| {
+            let result = eval(Float(super::Float::new(op, format)), &src.map(|x| Value::known(x.to_bits())));
+            assert_eq!(result, Value::known(expected), "{op:?} {src:?}");
+        };
+        let (sum, product, fused) = ((FloatOp::Add, a + b), (FloatOp::Mul, a * b), (FloatOp::Fma, a.mul_add(b, c)));
+        let (quotient, root) = ((FloatOp::Div, a / b), (FloatOp::Sqrt, a.sqrt()));
+        for (op, expected) in [sum, product, fused, quotient, root, (FloatOp::Integral, a.round_ties_even())] {
+            if !expected.is_nan() {
+                check(op, Format::F64, [a, b, c], expected.to_bits());
+            }
+        }
+        if (a * b).is_finite() {
+            check(FloatOp::Fma, Format::F64, [a, b, -a * b], a.mul_add(b, -a * b).to_bits());
+            check(FloatOp::From(Format::F64), Format::F32, [a; 3], (a as f32).to_bits().into());
+            check(FloatOp::ToInteger(S64), Format::F64, [b; 3], b.round_ties_even() as i64 as u64);
+        }
+    }
 }
