@@ -26,6 +26,11 @@ impl Lowerer<'_, '_> {
         if operands.iter().any(|operand| matches!(operand, Written::Vector(parts) if parts.len() > 1)) {
             return Err(Refusal::Unknown);
         }
+        // `min.f32`, `max.f32` and the video instructions also have a form with a third source.
+        let may_have_third = matches!(mnemonic, "min" | "max") && q.has("f32") || mnemonic.starts_with('v');
+        if may_have_third && recipe.sources.len() == 2 && operands.len() == 4 {
+            return Err(Refusal::Unknown);
+        }
         if operands.len() != recipe.sources.len() + 1 {
             return Err(self.wrong_count(recipe.sources.len() + 1, operands));
         }

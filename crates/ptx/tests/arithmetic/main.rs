@@ -107,3 +107,15 @@ fn approximations_are_unknown_and_never_a_clock() {
         }
     }
 }
+
+#[test]
+fn a_third_source_is_an_error_only_where_the_isa_has_none() {
+    let lowers = |opcode: &str| {
+        let text = format!(
+            ".version 8.8\n.target sm_100\n.address_size 64\n.entry k() {{ .reg .b32 r; {opcode} r, r, r, r; }}"
+        );
+        scopewise_ptx::Module::parse(&text).unwrap().launch(&Default::default()).is_ok()
+    };
+    assert!(lowers("max.f32"));
+    assert!(!lowers("max.s32"));
+}
