@@ -1,1 +1,76 @@
-//! Memory models in the cat language, and their interpreter.
+//! Memory models in herd's cat language, and their interpreter.
+//!
+//! A [`Model`] is compiled once. A [`Judge`] applies it to the events of an execution. Nothing here runs a program.
+
+mod compile;
+mod graph;
+mod judge;
+mod lexer;
+mod library;
+mod matrix;
+mod skeleton;
+mod syntax;
+mod values;
+
+use graph::{Choice, EMPTY, Graph, NodeId, Test};
+pub use judge::{Judge, Visit};
+use scopewise_program::InputError;
+pub use skeleton::{Action, Edge, Event, MAX_EVENTS, Skeleton, Target};
+
+/// A check of a model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Axiom {
+    /// What `as` calls it, or else the likes of `acyclic at line 7`.
+    pub name: String,
+    /// The comment that follows it on its last line, such as `PTX ISA §8.10.6`.
+    pub citation: Option<String>,
+}
+
+/// A compiled memory model.
+#[derive(Clone, Debug)]
+pub struct Model {
+    graph: Graph,
+    choices: Vec<Choice>,
+    axioms: Vec<(Axiom, Test)>,
+    /// The `undefined_unless` checks that are not about races.
+    requirements: Vec<(Axiom, Test)>,
+    race: NodeId,
+    co: NodeId,
+}
+
+impl Model {
+    /// The names of the built-in models.
+    pub const BUILTIN: &[&str] = &["ptx", "ptx-6.0"];
+
+    /// The built-in model of this name.
+    pub fn builtin(name: &str) -> Option<Model> {
+        let text = library::file(&format!("{name}.cat")).filter(|_| Self::BUILTIN.contains(&name))?;
+        Some(Model::parse(text, &|_| None).expect("the built-in models are well formed"))
+    }
+
+    /// Compiles a cat file. `include` gives the text of a file that it includes; if not, a built-in one is looked for.
+    pub fn parse(text: &str, include: &dyn Fn(&str) -> Option<String>) -> Result<Model, InputError> {
+        compile::compile(text, include)
+    }
+
+    /// The checks that an execution must pass to be allowed, in the order of the file.
+    pub fn axioms(&self) -> impl ExactSizeIterator<Item = &Axiom> {
+        self.axioms.iter().map(|(axiom, _)| axiom)
+    }
+
+    /// This model with only those of its [`axioms`](Self::axioms) whose index `keep` accepts.
+    pub fn with_axioms(&self, keep: impl Fn(usize) -> bool) -> Model {
+        let kept = self.axioms.iter().enumerate().filter(|(index, _)| keep(*index));
+        Model { axioms: kept.map(|(_, axiom)| axiom.clone()).collect(), ..self.clone() }
+    }
+
+    /// Whether it has an `undefined_unless` check other than its race flag.
+    pub fn has_undefined(&self) -> bool {
+        !self.requirements.is_empty()
+    }
+
+    fn blank() -> Model {
+        let (choices, axioms, requirements) = Default::default();
+        Model { graph: Graph::new(), choices, axioms, requirements, race: EMPTY, co: EMPTY }
+    }
+}

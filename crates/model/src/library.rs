@@ -1,0 +1,18 @@
+//! The cat files that are built in.
+
+/// Files that herd writes with features that are not supported here. A user's copy of one is passed over.
+pub const RESERVED: [&str; 2] = ["stdlib.cat", "cross.cat"];
+
+pub fn file(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "ptx.cat" => include_str!("../models/ptx.cat"),
+        "ptx-6.0.cat" => include_str!("../models/ptx-6.0.cat"),
+        "stdlib.cat" => include_str!("../models/lib/stdlib.cat"),
+        "cross.cat" => include_str!("../models/lib/cross.cat"),
+        "cos.cat" | "cos-opt.cat" | "cos-no-opt.cat" | "cos-ok-opt.cat" => include_str!("../models/lib/cos.cat"),
+        "filters.cat" => include_str!("../models/lib/filters.cat"),
+        // It names the fences of CPUs, which no program here has.
+        "fences.cat" => "",
+        _ => return None,
+    })
+}
