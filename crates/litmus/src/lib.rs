@@ -1,1 +1,84 @@
-//! Reads litmus tests into scopewise programs.
+//! Reads litmus tests. Nothing here knows a memory model.
+//!
+//! A [`Test`] is the text as a structured value; [`Test::program`] lowers it for a search. Locations and registers
+//! hold signed 32-bit integers.
+
+mod condition;
+mod instruction;
+mod lower;
+mod parse;
+mod tokens;
+
+pub use condition::{Condition, Quantifier};
+pub use instruction::{Instruction, Operation, Source};
+use scopewise_program::{InputError, Placement, Program};
+
+/// A litmus test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Test {
+    /// The name on its first line.
+    pub name: String,
+    /// Every name for memory. An alias comes after what it names.
+    pub locations: Vec<Location>,
+    /// `P0`, `P1` and so on.
+    pub threads: Vec<Thread>,
+    /// What an outcome lists, in the order in which the test first asks about it.
+    pub columns: Vec<Column>,
+    /// What the test asks.
+    pub condition: Condition,
+}
+
+/// A name for four bytes of global memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The name.
+    pub name: String,
+    /// Which bytes.
+    pub storage: Storage,
+}
+
+/// What a [`Location`] stands for. The indices are into [`Test::locations`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// Bytes of its own, with this initial value.
+    Own(i32),
+    /// `@ generic aliases`: the bytes of that location, at another virtual address.
+    Alias(usize),
+    /// `@ surface aliases` and the like: the address of that location, for use through another proxy.
+    View(usize),
+}
+
+/// A thread of a test.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Thread {
+    /// Where it runs. Devices, clusters and blocks are numbered in the order of their first threads.
+    pub placement: Placement,
+    /// The name and the initial value of each register.
+    pub registers: Vec<(String, i32)>,
+    /// Its code. Running past the end ends the thread.
+    pub instructions: Vec<Instruction>,
+}
+
+/// Something whose final value is part of an outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Column {
+    /// The index of a thread, and of one of its registers.
+    Register(usize, usize),
+    /// The index of a location.
+    Location(usize),
+}
+
+impl Test {
+    /// Reads a PTX litmus test in Dartagnan's dialect.
+    pub fn parse(text: &str) -> Result<Test, InputError> {
+        parse::parse(text)
+    }
+
+    /// The test as a program, whose `observed` are the test's [`columns`](Self::columns).
+    pub fn program(&self) -> Program {
+        lower::program(self)
+    }
+}

@@ -1,0 +1,283 @@
+//! Parses a test's initial state and its table of threads.
+
+use crate::tokens::{Parsed, Token, Tokens};
+use crate::{Column, Location, Operation, Storage, Test, Thread};
+use scopewise_program::{InputError, Placement};
+use std::collections::HashMap;
+use std::hash::Hash;
+
+const MAX_BYTES: usize = 1 << 20;
+const MAX_THREADS: usize = 1024;
+
+/// Numbers things in the order in which they first appear.
+struct Numbering<K>(HashMap<K, usize>);
+
+impl<K> Default for Numbering<K> {
+    fn default() -> Self {
+        Numbering(HashMap::new())
+    }
+}
+
+impl<K: Hash + Eq> Numbering<K> {
+    /// The number of `key`, and whether it is new.
+    fn number(&mut self, key: K) -> (usize, bool) {
+        let next = self.0.len();
+        let number = *self.0.entry(key).or_insert(next);
+        (number, number == next)
+    }
+}
+
+/// The names that belong to one thread.
+#[derive(Default)]
+struct Names<'a> {
+    registers: Numbering<&'a str>,
+    labels: HashMap<&'a str, usize>,
+    /// The label that each jump names, by the index of its instruction.
+    jumps: Vec<(usize, Token<'a>)>,
+}
+
+pub struct Parser<'a> {
+    pub tokens: Tokens<'a>,
+    locations: Vec<Location>,
+    location_names: Numbering<&'a str>,
+    threads: Vec<Thread>,
+    names: Vec<Names<'a>>,
+    columns: Vec<Column>,
+    column_numbers: Numbering<Column>,
+}
+
+pub fn parse(text: &str) -> Parsed<Test> {
+    if text.len() > MAX_BYTES {
+        return Err(InputError::new(format!("a litmus test may have at most {MAX_BYTES} bytes")));
+    }
+    let (name, tokens) = Tokens::new(text)?;
+    let (locations, location_names, threads, names, columns, column_numbers) = Default::default();
+    let mut parser = Parser { tokens, locations, location_names, threads, names, columns, column_numbers };
+    let registers = parser.initial_state()?;
+    parser.placements()?;
+    for (thread, register, value) in registers {
+        let thread = parser.thread(thread)?;
+        let known = parser.threads[thread].registers.len();
+        if parser.register(thread, register)? < known {
+            return Err(register.error(format!("`P{thread}:{}` is given a value twice", register.text)));
+        }
+        parser.threads[thread].registers[known].1 = value;
+    }
+    while !parser.at_condition() {
+        parser.row()?;
+    }
+    parser.resolve_labels()?;
+    let condition = parser.condition()?;
+    let Parser { locations, threads, columns, .. } = parser;
+    Ok(Test { name: name.into(), locations, threads, columns, condition })
+}
+
+/// The name of a register without its optional `%`, if `token` is one.
+fn register_name(token: Token<'_>) -> Option<&str> {
+    let name = token.text.strip_prefix('%').unwrap_or(token.text);
+    let digits = name.strip_prefix('r')?;
+    (!digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit())).then_some(name)
+}
+
+impl<'a> Parser<'a> {
+    /// Declares the locations, and returns each register's thread, name and value.
+    fn initial_state(&mut self) -> Parsed<Vec<(Token<'a>, Token<'a>, i32)>> {
+        self.tokens.expect("{")?;
+        let mut registers = Vec::new();
+        while !self.tokens.eat("}") {
+            if self.tokens.eat(";") {
+                continue;
+            } else if self.tokens.peek(1).text == ":" {
+                let [thread, _, register] = [(); 3].map(|()| self.tokens.take());
+                self.tokens.expect("=")?;
+                registers.push((thread, register, self.tokens.number()?));
+            } else {
+                let name = self.location_name()?;
+                let storage = self.storage()?;
+                if !self.location_names.number(name.text).1 {
+                    return Err(name.error(format!("`{}` is declared twice", name.text)));
+                }
+                self.locations.push(Location { name: name.text.into(), storage });
+            }
+            if self.tokens.peek(0).text != "}" {
+                self.tokens.expect(";")?;
+            }
+        }
+        Ok(registers)
+    }
+
+    fn storage(&mut self) -> Parsed<Storage> {
+        if !self.tokens.eat("@") {
+            self.tokens.expect("=")?;
+            return self.tokens.number().map(Storage::Own);
+        }
+        let proxy = self.tokens.take();
+        let storage = match proxy.text {
+            "generic" => Storage::Alias,
+            "constant" | "texture" | "surface" => Storage::View,
+            _ => return Err(proxy.expected("`generic`, `constant`, `texture` or `surface`")),
+        };
+        self.tokens.expect("aliases")?;
+        let name = self.location_name()?;
+        let known = self.location_names.0.get(name.text).copied();
+        known.map(storage).ok_or_else(|| name.error(format!("`{}` must be declared before its alias", name.text)))
+    }
+
+    /// The row that names the threads and says where each one runs.
+    fn placements(&mut self) -> Parsed<()> {
+        let (mut gpus, mut clusters, mut ctas) = (Numbering::default(), Numbering::default(), Numbering::default());
+        let mut clustered = HashMap::new();
+        loop {
+            let (index, name) = (self.threads.len(), self.tokens.take());
+            if name.text != format!("P{index}") {
+                return Err(name.expected(&format!("`P{index}`")));
+            } else if index == MAX_THREADS {
+                return Err(name.error(format!("a litmus test may have at most {MAX_THREADS} threads")));
+            }
+            let [cta, cluster, gpu] = self.place()?;
+            let gpu = gpu.unwrap_or(0);
+            if cta.is_some() && *clustered.entry((gpu, cta)).or_insert(cluster.is_some()) != cluster.is_some() {
+                return Err(name.error("this block is placed both with and without a cluster"));
+            }
+            // Numbers count within the next level, and what has none is shared with nobody.
+            let cta = (gpu, cluster, cta.ok_or(index));
+            let cluster = clusters.number((gpu, cluster.ok_or(cta))).0 as u32;
+            let (gpu, cta) = (gpus.number(gpu).0 as u32, ctas.number(cta).0 as u32);
+            let index = self.threads.iter().filter(|thread| thread.placement.cta == cta).count() as u32;
+            self.threads.push(Thread { placement: Placement { gpu, cluster, cta, index }, ..Thread::default() });
+            self.names.push(Names::default());
+            if !self.tokens.eat("|") {
+                return self.tokens.expect(";");
+            }
+        }
+    }
+
+    /// The block, cluster and device numbers that are given.
+    fn place(&mut self) -> Parsed<[Option<u32>; 3]> {
+        let mut place = [None; 3];
+        let mut more = self.tokens.eat("@");
+        while more {
+            let level = self.tokens.take();
+            let slot = ["cta", "cluster", "gpu"].iter().position(|&name| name == level.text);
+            let slot = slot.ok_or_else(|| level.expected("`cta`, `cluster` or `gpu`"))?;
+            if place[slot].replace(self.tokens.natural()?).is_some() {
+                return Err(level.error(format!("`{}` is given twice", level.text)));
+            }
+            more = self.tokens.eat(",");
+        }
+        Ok(place)
+    }
+
+    fn row(&mut self) -> Parsed<()> {
+        let count = self.threads.len();
+        for thread in 0..count {
+            self.cell(thread)?;
+            let (end, wanted) = (self.tokens.take(), if thread + 1 == count { ";" } else { "|" });
+            match end.text {
+                text if text == wanted => {}
+                "|" | ";" => {
+                    return Err(end.error(format!("this row must have one cell for each of the {count} threads")));
+                }
+                _ => return Err(end.expected(&format!("`{wanted}`"))),
+            }
+        }
+        Ok(())
+    }
+
+    fn cell(&mut self, thread: usize) -> Parsed<()> {
+        let index = self.threads[thread].instructions.len();
+        while self.tokens.peek(0).is_name() && self.tokens.peek(1).text == ":" {
+            let [label, _] = [(); 2].map(|()| self.tokens.take());
+            if self.names[thread].labels.insert(label.text, index).is_some() {
+                return Err(label.error(format!("P{thread} has the label `{}` twice", label.text)));
+            }
+        }
+        if !matches!(self.tokens.peek(0).text, "|" | ";") {
+            let instruction = self.instruction(thread)?;
+            self.threads[thread].instructions.push(instruction);
+        }
+        Ok(())
+    }
+
+    /// Reads the label of the jump that is being parsed.
+    pub fn label(&mut self, thread: usize) -> Parsed<()> {
+        let label = self.tokens.take();
+        self.names[thread].jumps.push((self.threads[thread].instructions.len(), label));
+        if label.is_name() { Ok(()) } else { Err(label.expected("a label")) }
+    }
+
+    fn resolve_labels(&mut self) -> Parsed<()> {
+        for (number, (thread, names)) in self.threads.iter_mut().zip(&self.names).enumerate() {
+            for &(index, label) in &names.jumps {
+                if let Operation::Jump { target, .. } = &mut thread.instructions[index].operation {
+                    let missing = || label.error(format!("P{number} has no label `{}`", label.text));
+                    *target = *names.labels.get(label.text).ok_or_else(missing)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn thread(&self, token: Token) -> Parsed<usize> {
+        let number = token.text.strip_prefix('P').unwrap_or(token.text).parse().ok();
+        number
+            .filter(|&number| number < self.threads.len())
+            .ok_or_else(|| token.error(format!("there is no thread `{}`", token.text)))
+    }
+
+    /// One that is not declared starts at 0.
+    pub fn register(&mut self, thread: usize, token: Token<'a>) -> Parsed<usize> {
+        let name = register_name(token).ok_or_else(|| token.expected("a register such as `r0`"))?;
+        let (number, new) = self.names[thread].registers.number(name);
+        if new {
+            self.threads[thread].registers.push((name.into(), 0));
+        }
+        Ok(number)
+    }
+
+    fn location_name(&mut self) -> Parsed<Token<'a>> {
+        let bracketed = self.tokens.eat("[");
+        let name = self.tokens.take();
+        if register_name(name).is_some() {
+            return Err(name.error(format!("expected a location, found the register `{}`", name.text)));
+        } else if !name.is_name() || name.text.contains('.') {
+            return Err(name.expected("a location"));
+        } else if bracketed {
+            self.tokens.expect("]")?;
+        }
+        Ok(name)
+    }
+
+    /// One that is not declared starts at 0.
+    pub fn location(&mut self) -> Parsed<usize> {
+        let name = self.location_name()?.text;
+        let (number, new) = self.location_names.number(name);
+        if new {
+            self.locations.push(Location { name: name.into(), storage: Storage::Own(0) });
+        }
+        Ok(number)
+    }
+
+    /// Reads the name of a register or a location that the test has, and returns its index among the columns.
+    pub fn column(&mut self) -> Parsed<usize> {
+        let column = if self.tokens.peek(1).text == ":" {
+            let [thread, _, name] = [(); 3].map(|()| self.tokens.take());
+            let thread = self.thread(thread)?;
+            let register = register_name(name).and_then(|name| self.names[thread].registers.0.get(name));
+            Column::Register(
+                thread,
+                *register.ok_or_else(|| name.error(format!("P{thread} has no register `{}`", name.text)))?,
+            )
+        } else {
+            let name =
+                self.location_name().map_err(|error| error.help("name a register with its thread, as in `P0:r0`"))?;
+            let location = self.location_names.0.get(name.text);
+            Column::Location(*location.ok_or_else(|| name.error(format!("the test has no location `{}`", name.text)))?)
+        };
+        let (number, new) = self.column_numbers.number(column);
+        if new {
+            self.columns.push(column);
+        }
+        Ok(number)
+    }
+}
