@@ -1,1 +1,87 @@
 //! The exact search: every execution of a small program under any cat model.
+//!
+//! It knows no axiom. It lists the paths of each thread, takes one for each, lets the barriers complete, and chooses
+//! coherence and reads-from while the model prunes. Each candidate is then run in the thread interpreter, so that what
+//! is reported is an execution of the program, and the model has the last word on it.
+
+mod barriers;
+mod collect;
+mod describe;
+mod driver;
+mod enumerate;
+mod execution;
+mod layout;
+mod machine;
+mod paths;
+mod replay;
+mod validate;
+
+use collect::Goal;
+use driver::explore;
+use scopewise_model::{Axiom, Model};
+use scopewise_program::Program;
+use scopewise_report::{Findings, Progress, Step};
+pub use validate::validate;
+
+/// The work that [`forbidden_by`] spends on each weakened model, in steps of the enumeration.
+const EXPLANATION_BUDGET: u64 = 500_000;
+
+/// What [`search`] looks for besides outcomes, hangs and failed assertions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Report the model's race flag as a fault. PTX litmus tests leave it off, since they race on purpose.
+    pub races: bool,
+}
+
+/// Finds every outcome and fault of `program` under `model`. The search goes on past faults.
+///
+/// The executions counted are those in which every thread ends. Two count as one if they differ only in the order of
+/// their `fence.sc`. An outcome has all 64 bits of a register, and a location's value extended by its sign.
+pub fn search(program: &Program, model: &Model, options: &Options, progress: &Progress) -> Findings {
+    explore(program, model, Goal::Everything { races: options.races }, progress, u64::MAX).findings
+}
+
+/// The steps of an execution whose outcome is `wanted`, if the search finds one.
+pub fn witness(
+    program: &Program,
+    model: &Model,
+    wanted: &dyn Fn(&[i64]) -> bool,
+    progress: &Progress,
+) -> Option<Vec<Step>> {
+    explore(program, model, Goal::Outcome(wanted), progress, u64::MAX).witness
+}
+
+/// The axioms that forbid the `wanted` outcomes: those whose removal alone allows one; failing that, those that alone
+/// reject them all; failing that, a least set that does.
+///
+/// Empty if such an outcome is allowed, if no write could give its values, or if finding out takes too long.
+pub fn forbidden_by(
+    program: &Program,
+    model: &Model,
+    wanted: &dyn Fn(&[i64]) -> bool,
+    progress: &Progress,
+) -> Vec<Axiom> {
+    let allows = |keep: &dyn Fn(usize) -> bool| {
+        let found = explore(program, &model.with_axioms(keep), Goal::Outcome(wanted), progress, EXPLANATION_BUDGET);
+        let undecided = found.findings.stopped || !found.findings.gaps.is_empty();
+        if found.witness.is_some() { Some(true) } else { (!undecided).then_some(false) }
+    };
+    let all = 0..model.axioms().len();
+    if allows(&|_| true) == Some(true) {
+        return Vec::new();
+    }
+    let mut blamed: Vec<usize> = all.clone().filter(|&axiom| allows(&|other| other != axiom) == Some(true)).collect();
+    if blamed.is_empty() && allows(&|_| false) == Some(true) {
+        blamed = all.clone().filter(|&axiom| allows(&|other| other == axiom) == Some(false)).collect();
+        if blamed.is_empty() {
+            blamed.extend(all.clone());
+            for axiom in all {
+                if allows(&|other| other != axiom && blamed.contains(&other)) == Some(false) {
+                    blamed.retain(|&other| other != axiom);
+                }
+            }
+        }
+    }
+    model.axioms().enumerate().filter(|(index, _)| blamed.contains(index)).map(|(_, axiom)| axiom.clone()).collect()
+}

@@ -1,0 +1,186 @@
+//! Works out how far the barriers let each thread go along its path, and what they order.
+
+use crate::machine::{Barrier, Halt, Kind, Reads};
+use crate::paths::{Ending, Path};
+use scopewise_program::{Program, ThreadId};
+use std::ops::ControlFlow::{self, Continue};
+
+/// A thread, and the index of one of its operations.
+pub type Point = (usize, usize);
+
+/// One way in which the barriers can complete.
+#[derive(Default)]
+pub struct Passage {
+    /// For each thread that waits for ever, the index of the barrier at which it does.
+    pub stuck: Vec<Option<usize>>,
+    /// An arrival, and a wait that it lets through.
+    pub orders: Vec<(Point, Point)>,
+    /// Reads of a thread, and a wait after which everything depends on them.
+    pub controls: Vec<(usize, Reads, Point)>,
+    /// An aligned barrier that the lanes of a warp reach at different instructions.
+    pub divergent: Option<Point>,
+}
+
+/// The `round`-th use of one barrier by the threads of a block.
+struct Meeting {
+    cta: u32,
+    barrier: Barrier,
+    round: usize,
+    arrivals: Vec<Point>,
+    /// Those that it waits for, and that publish what they did.
+    needed: Vec<Point>,
+    /// The threads that must exit first.
+    exits: Vec<usize>,
+    /// A thread that it waits for never comes.
+    doomed: bool,
+}
+
+impl Meeting {
+    fn quorum(&self) -> Option<usize> {
+        if let Barrier::Users { quorum: Some(quorum), .. } = self.barrier { Some(quorum as usize) } else { None }
+    }
+}
+
+fn uses(path: &Path, barrier: Barrier, before: usize) -> usize {
+    path.operations[..before].iter().filter(|operation| operation.barrier() == Some(barrier)).count()
+}
+
+struct Barriers<'a> {
+    program: &'a Program,
+    chosen: &'a [&'a Path],
+    meetings: Vec<Meeting>,
+}
+
+/// Calls `visit` with each passage of the `chosen` paths. `all` has the paths that each thread could have taken.
+pub fn each_passage(
+    program: &Program,
+    chosen: &[&Path],
+    all: &[Vec<Path>],
+    visit: &mut dyn FnMut(Option<&Passage>) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let cta = |thread: usize| program.threads[thread].placement.cta;
+    let mut meetings: Vec<Meeting> = Vec::new();
+    for (thread, path) in chosen.iter().enumerate() {
+        for (index, barrier) in
+            path.operations.iter().enumerate().filter_map(|(index, op)| Some((index, op.barrier()?)))
+        {
+            let (cta, round) = (cta(thread), uses(path, barrier, index));
+            match meetings
+                .iter_mut()
+                .find(|meeting| (meeting.cta, meeting.barrier, meeting.round) == (cta, barrier, round))
+            {
+                Some(meeting) => meeting.arrivals.push((thread, index)),
+                None => {
+                    let (arrivals, (needed, exits, doomed)) = (vec![(thread, index)], Default::default());
+                    meetings.push(Meeting { cta, barrier, round, arrivals, needed, exits, doomed });
+                }
+            }
+        }
+    }
+    for meeting in &mut meetings {
+        if let Some(quorum) = meeting.quorum() {
+            meeting.doomed = meeting.arrivals.len() < quorum;
+            continue;
+        }
+        meeting.needed.clone_from(&meeting.arrivals);
+        let absent =
+            |&thread: &usize| cta(thread) == meeting.cta && meeting.arrivals.iter().all(|arrival| arrival.0 != thread);
+        for thread in (0..chosen.len()).filter(absent) {
+            match (meeting.barrier, &chosen[thread].ending) {
+                (Barrier::Block { .. }, Ending::Halt(Halt::Exit(_))) => meeting.exits.push(thread),
+                (Barrier::Block { .. }, _) => meeting.doomed = true,
+                // A thread that spins is a user if it could get to the barrier by leaving its loop.
+                (barrier, &Ending::Cycle(start)) => {
+                    let before = &chosen[thread].operations[..start];
+                    let gets_there = |path: &Path| uses(path, barrier, path.operations.len()) > meeting.round;
+                    meeting.doomed |=
+                        all[thread].iter().any(|path| path.operations.starts_with(before) && gets_there(path));
+                }
+                _ => {}
+            }
+        }
+    }
+    Barriers { program, chosen, meetings }.choose_quorums(0, 0, visit)
+}
+
+impl Barriers<'_> {
+    /// Fills the quorums from `meeting` on in every way; that of `meeting` with its arrivals from `arrival` on.
+    fn choose_quorums(
+        &mut self,
+        meeting: usize,
+        arrival: usize,
+        visit: &mut dyn FnMut(Option<&Passage>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let Some(current) = self.meetings.get(meeting) else { return visit(self.passage().as_ref()) };
+        let missing = current.quorum().filter(|_| !current.doomed).map_or(0, |quorum| quorum - current.needed.len());
+        if missing == 0 {
+            return self.choose_quorums(meeting + 1, 0, visit);
+        }
+        for next in arrival..=current.arrivals.len() - missing {
+            let member = self.meetings[meeting].arrivals[next];
+            self.meetings[meeting].needed.push(member);
+            self.choose_quorums(meeting, next + 1, visit)?;
+            self.meetings[meeting].needed.pop();
+        }
+        Continue(())
+    }
+
+    fn waits(&self, (thread, index): Point) -> bool {
+        matches!(self.chosen[thread].operations[index].kind, Kind::Barrier { waits: true, .. })
+    }
+
+    /// `None` if a barrier is left waiting for its chosen quorum although another has arrived.
+    fn passage(&self) -> Option<Passage> {
+        let mut passage = Passage { stuck: vec![None; self.chosen.len()], ..Passage::default() };
+        let (mut open, mut complete): (Vec<&Meeting>, _) = (self.meetings.iter().collect(), Vec::new());
+        let reached = |stuck: &[Option<usize>], (thread, index): Point| stuck[thread].is_none_or(|at| index <= at);
+        loop {
+            let stuck = &mut passage.stuck;
+            stuck.fill(None);
+            for &(thread, index) in open.iter().flat_map(|meeting| &meeting.arrivals).filter(|&&at| self.waits(at)) {
+                stuck[thread] = Some(stuck[thread].map_or(index, |earlier| earlier.min(index)));
+            }
+            let completes = |meeting: &&Meeting| {
+                !meeting.doomed
+                    && meeting.needed.iter().all(|&arrival| reached(stuck, arrival))
+                    && meeting.exits.iter().all(|&thread| stuck[thread].is_none())
+            };
+            let Some(next) = open.iter().position(completes) else { break };
+            complete.push(open.swap_remove(next));
+        }
+        let arrived = |meeting: &Meeting| {
+            meeting.arrivals.iter().copied().filter(|&at| reached(&passage.stuck, at)).collect::<Vec<_>>()
+        };
+        if open.iter().any(|meeting| meeting.quorum().is_some_and(|quorum| arrived(meeting).len() >= quorum)) {
+            return None;
+        }
+        passage.divergent = self.meetings.iter().find_map(|meeting| self.divergent(&arrived(meeting)));
+        for meeting in complete {
+            for wait in arrived(meeting).into_iter().filter(|&at| self.waits(at)) {
+                let others = meeting.needed.iter().filter(|&&arrival| arrival != wait);
+                passage.orders.extend(others.clone().map(|&arrival| (arrival, wait)));
+                if let Barrier::Block { .. } = meeting.barrier {
+                    passage.controls.extend(
+                        others.map(|&(thread, index)| (thread, self.chosen[thread].operations[index].control, wait)),
+                    );
+                    for &thread in &meeting.exits {
+                        if let Ending::Halt(Halt::Exit(reads)) = self.chosen[thread].ending {
+                            passage.controls.push((thread, reads, wait));
+                        }
+                    }
+                }
+            }
+        }
+        Some(passage)
+    }
+
+    fn divergent(&self, arrivals: &[Point]) -> Option<Point> {
+        let operation = |(thread, index): Point| self.chosen[thread].operations[index];
+        let warp = |(thread, _): Point| {
+            (self.program.threads[thread].launch, self.program.placement(ThreadId(thread as u32)).index / 32)
+        };
+        let mut aligned =
+            arrivals.iter().copied().filter(|&at| matches!(operation(at).kind, Kind::Barrier { aligned: true, .. }));
+        aligned.find(|&a| arrivals.iter().any(|&b| warp(a) == warp(b) && operation(a).pc != operation(b).pc))
+    }
+}

@@ -1,0 +1,147 @@
+//! Puts executions into words.
+
+use crate::barriers::Point;
+use crate::execution::{Execution, signed};
+use crate::machine::{Halt, Kind};
+use crate::paths::Ending;
+use scopewise_model::{Axiom, Target};
+use scopewise_program::{Data, Fence, Pc, Program, Proxy, ThreadId};
+use scopewise_report::{Fault, FaultKind, Step};
+
+pub fn thread_name(program: &Program, thread: usize) -> String {
+    let (launch, placement) = (program.launch(ThreadId(thread as u32)), program.threads[thread].placement);
+    if launch.grid == [1; 3] && launch.block == [1; 3] {
+        launch.name.clone()
+    } else {
+        format!("block {}, thread {}", placement.cta, placement.index)
+    }
+}
+
+pub fn step_at(program: &Program, thread: usize, pc: Pc, action: impl Into<String>) -> Step {
+    let site = program.site(ThreadId(thread as u32), pc).clone();
+    Step { site, thread: thread_name(program, thread), action: action.into() }
+}
+
+impl Execution<'_, '_> {
+    fn name(&self, thread: usize) -> String {
+        thread_name(self.machine.program, thread)
+    }
+
+    fn value(&self, target: Target, data: Data) -> String {
+        signed(data, target.access.bytes).map_or("an unknown value".into(), |value| value.to_string())
+    }
+
+    pub fn step(&self, point: Point) -> Step {
+        let (operation, slot) = (self.frame.layout.operation(point), self.slot(point));
+        let action = match operation.kind {
+            Kind::Access { target, reads, writes } => {
+                let place = &self.machine.locations[target.location].name;
+                let (old, new) = (self.value(target, slot.old), self.value(target, slot.new));
+                let source = slot
+                    .source
+                    .map_or("the initial value".into(), |(writer, _)| format!("written by {}", self.name(writer)));
+                match (reads, writes) {
+                    (true, true) => format!("changes {place} from {old} ({source}) to {new}"),
+                    (true, false) => format!("reads {old} from {place} ({source})"),
+                    (false, _) => format!("writes {new} to {place}"),
+                }
+            }
+            Kind::Fence(Fence::Memory(_, scope)) => format!("fences at {} scope", scope.name()),
+            Kind::Fence(_) => "fences a proxy".into(),
+            Kind::Barrier { .. } if self.frame.passage.stuck[point.0] == Some(point.1) => {
+                "waits at the barrier for ever".into()
+            }
+            Kind::Barrier { .. } => "arrives at the barrier".into(),
+        };
+        step_at(self.machine.program, point.0, operation.pc, action)
+    }
+
+    /// Every operation; each after the write that it reads and the arrivals that it waited for, where that is possible.
+    pub fn steps(&self) -> Vec<Step> {
+        let (mut done, mut steps) = (vec![0; self.slots.len()], Vec::new());
+        loop {
+            let left = || (0..done.len()).filter(|&thread| done[thread] < self.slots[thread].len());
+            let is_ready = |&thread: &usize| {
+                let waited =
+                    self.frame.passage.orders.iter().filter(|(_, wait)| (wait.0, wait.1 + 1) == (thread, done[thread]));
+                let mut before = waited.map(|&(arrival, _)| arrival).chain(self.slots[thread][done[thread]].source);
+                before.all(|(other, index)| index < done[other])
+            };
+            let Some(thread) = left().find(is_ready).or_else(|| left().next()) else { return steps };
+            steps.push(self.step((thread, done[thread])));
+            done[thread] += 1;
+        }
+    }
+
+    pub fn fault(&self, kind: FaultKind, message: String, culprits: Vec<Step>) -> Fault {
+        Fault { kind, message, culprits, steps: self.steps(), notes: Vec::new(), help: None }
+    }
+
+    pub fn undefined(&self, check: &Axiom) -> Fault {
+        let fault = self.fault(FaultKind::Undefined, format!("the model's check `{}` fails", check.name), Vec::new());
+        Fault { notes: check.citation.iter().cloned().collect(), ..fault }
+    }
+
+    pub fn race(&self, points: [Point; 2]) -> Fault {
+        let program = self.machine.program;
+        let targets = points.map(|point| self.frame.layout.operation(point)).map(|op| op.read().or(op.written()));
+        let culprits = points.map(|point| self.step(point)).into();
+        let [Some(a), Some(b)] = targets else { return self.fault(FaultKind::Race, "data race".into(), culprits) };
+        let distance = program.threads[points[0].0].placement.distance(program.threads[points[1].0].placement);
+        let (why, help) = if a.address != b.address {
+            ("they use different aliases".into(), "put `fence.proxy.alias` between them".into())
+        } else if a.access.proxy != Proxy::Generic || b.access.proxy != Proxy::Generic {
+            ("a proxy other than the generic one is used".into(), "put a proxy fence between them".into())
+        } else if !a.access.is_strong() || !b.access.is_strong() {
+            ("a weak access is not atomic".into(), "order them with a release and an acquire, or with a barrier".into())
+        } else {
+            let narrow = a.access.scope.min(b.access.scope).name();
+            (
+                format!("`.{narrow}` does not contain both threads"),
+                format!("give both at least `.{}` scope", distance.name()),
+            )
+        };
+        let (why, help): (String, String) = (why, help);
+        let fault =
+            self.fault(FaultKind::Race, format!("data race on {}", self.machine.locations[a.location].name), culprits);
+        Fault { notes: vec![format!("nothing orders the two accesses, and {why}")], help: Some(help), ..fault }
+    }
+
+    pub fn hang(&self) -> Fault {
+        let (program, layout) = (self.machine.program, self.frame.layout);
+        let (mut culprits, mut notes, mut spinner) = (Vec::new(), Vec::new(), None);
+        for (thread, ending) in self.endings() {
+            match *ending {
+                Ending::Halt(Halt::Idle(pc)) => culprits.push(step_at(program, thread, pc, "loops for ever")),
+                Ending::Cycle(start) => {
+                    let cycle = (start..self.slots[thread].len()).map(|index| (thread, index));
+                    let reads: Vec<_> =
+                        cycle.filter_map(|point| Some((point, layout.operation(point).read()?))).collect();
+                    for &(point, target) in &reads {
+                        let (place, value) =
+                            (&self.machine.locations[target.location].name, self.value(target, self.slot(point).old));
+                        culprits
+                            .push(Step { action: format!("keeps reading {value} from {place}"), ..self.step(point) });
+                        notes.push(format!("no write to {place} follows that of {value} in coherence order"));
+                    }
+                    if reads.is_empty() {
+                        culprits.push(Step { action: "loops for ever".into(), ..self.step((thread, start)) });
+                    }
+                }
+                _ => continue,
+            }
+            spinner = spinner.or(Some(thread));
+        }
+        let stuck = self.frame.passage.stuck.iter().enumerate();
+        culprits.extend(stuck.filter_map(|(thread, index)| Some(self.step((thread, (*index)?)))));
+        notes.dedup();
+        let message = match spinner {
+            Some(thread) => format!("{} can spin for ever", self.name(thread)),
+            None => {
+                notes.push("every thread has ended or is waiting, so no more can arrive".into());
+                "a barrier can never complete".into()
+            }
+        };
+        Fault { notes, ..self.fault(FaultKind::Hang, message, culprits) }
+    }
+}

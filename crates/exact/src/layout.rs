@@ -1,0 +1,129 @@
+//! Turns one path for each thread into the events that a model judges.
+
+use crate::barriers::{Passage, Point};
+use crate::machine::{Kind, Machine, Operation, Reads, members};
+use crate::paths::Path;
+use scopewise_model::{Action, Edge, Event, Skeleton, Target};
+use scopewise_program::{Access, ThreadId};
+use std::ops::Range;
+
+/// Where each operation is among the events. The initial writes come first, then each thread's events in order.
+pub struct Layout<'a> {
+    /// The operations that each thread gets to do.
+    pub operations: Vec<&'a [Operation]>,
+    /// The location of each initial write, in ascending order.
+    locations: Vec<usize>,
+    /// The first event of each operation, and then the end of the thread's events.
+    starts: Vec<Vec<usize>>,
+    /// The operation of each event; `None` for an initial write.
+    pub points: Vec<Option<Point>>,
+}
+
+impl<'a> Layout<'a> {
+    /// `observed` are locations that get an initial write even if nothing accesses them.
+    pub fn new(chosen: &[&'a Path], passage: &Passage, observed: impl Iterator<Item = usize>) -> Self {
+        let operations = chosen.iter().zip(&passage.stuck);
+        let operations: Vec<_> = operations
+            .map(|(path, stuck)| &path.operations[..stuck.map_or(path.operations.len(), |at| at + 1)])
+            .collect();
+        let accessed =
+            operations.iter().copied().flatten().filter_map(|operation| operation.read().or(operation.written()));
+        let mut locations: Vec<usize> = accessed.map(|target| target.location).chain(observed).collect();
+        locations.sort_unstable();
+        locations.dedup();
+        let (mut points, mut starts) = (vec![None; locations.len()], Vec::new());
+        for (thread, operations) in operations.iter().enumerate() {
+            let mut own = vec![points.len()];
+            for (index, operation) in operations.iter().enumerate() {
+                points.extend(actions(operation).map(|_| Some((thread, index))));
+                own.push(points.len());
+            }
+            starts.push(own);
+        }
+        Layout { operations, locations, starts, points }
+    }
+
+    pub fn operation(&self, (thread, index): Point) -> &'a Operation {
+        &self.operations[thread][index]
+    }
+
+    /// Every operation, thread by thread.
+    pub fn all(&self) -> impl Iterator<Item = (Point, &'a Operation)> {
+        let threads = self.operations.iter().enumerate();
+        threads.flat_map(|(thread, all)| {
+            all.iter().enumerate().map(move |(index, operation)| ((thread, index), operation))
+        })
+    }
+
+    fn events(&self, (thread, index): Point) -> Range<usize> {
+        self.starts[thread][index]..self.starts[thread][index + 1]
+    }
+
+    /// The event of an operation; for an atomic, its read.
+    pub fn first_event(&self, point: Point) -> usize {
+        self.events(point).start
+    }
+
+    /// The event of a write to `location`, which for `None` is the initial one.
+    pub fn write_event(&self, location: usize, write: Option<Point>) -> usize {
+        write.map_or_else(
+            || self.locations.partition_point(|&other| other < location),
+            |point| self.events(point).end - 1,
+        )
+    }
+
+    /// The writes to `location`, the initial one first.
+    pub fn writes(&self, location: usize) -> impl Iterator<Item = Option<Point>> {
+        let here = move |operation: &Operation| operation.written().is_some_and(|target| target.location == location);
+        [None].into_iter().chain(self.all().filter(move |(_, operation)| here(operation)).map(|(point, _)| Some(point)))
+    }
+
+    pub fn skeleton(&self, machine: &Machine, passage: &Passage) -> Skeleton {
+        let mut events = Vec::with_capacity(self.points.len());
+        events.extend(self.locations.iter().map(|&location| {
+            let target =
+                Target { location, address: u64::MAX, access: Access::weak(machine.locations[location].bytes) };
+            Event { thread: None, action: Action::Write(target) }
+        }));
+        let mut edges = Vec::new();
+        let depend = |edges: &mut Vec<_>, edge, thread: usize, reads: Reads, on: Range<usize>| {
+            for read in members(reads) {
+                edges.extend(on.clone().map(|event| (edge, self.first_event((thread, read)), event)));
+            }
+        };
+        for (point, operation) in self.all() {
+            let (id, own) = (ThreadId(point.0 as u32), self.events(point));
+            events.extend(
+                actions(operation).map(|action| Event { thread: Some((id, machine.program.placement(id))), action }),
+            );
+            depend(&mut edges, Edge::Address, point.0, operation.address, own.clone());
+            depend(&mut edges, Edge::Control, point.0, operation.control, own.clone());
+            if operation.written().is_some() {
+                depend(&mut edges, Edge::Data, point.0, operation.data, own.end - 1..own.end);
+            }
+            if own.len() == 2 {
+                edges.push((Edge::Rmw, own.start, own.start + 1));
+            }
+        }
+        edges.extend(
+            passage
+                .orders
+                .iter()
+                .map(|&(arrival, wait)| (Edge::Barrier, self.first_event(arrival), self.first_event(wait))),
+        );
+        for &(thread, reads, wait) in &passage.controls {
+            let after = self.events(wait).end..self.starts[wait.0][self.operations[wait.0].len()];
+            depend(&mut edges, Edge::Control, thread, reads, after);
+        }
+        Skeleton { events, edges }
+    }
+}
+
+fn actions(operation: &Operation) -> impl Iterator<Item = Action> {
+    let first = match operation.kind {
+        Kind::Access { .. } => operation.read().map(Action::Read),
+        Kind::Fence(fence) => Some(Action::Fence(fence)),
+        Kind::Barrier { .. } => Some(Action::Barrier),
+    };
+    first.into_iter().chain(operation.written().map(Action::Write))
+}

@@ -1,0 +1,298 @@
+//! Steps a thread, and describes what it does in the terms that the search needs.
+
+use rustc_hash::FxHashMap;
+use scopewise_model::Target;
+use scopewise_program::memory::is_shared;
+use scopewise_program::{
+    BarrierMode, Class, Data, Dep, Deps, Effect, Event, Fence, Fingerprint, Members, Op, Pc, Program, Request, Thread,
+    ThreadId, Trouble, Value,
+};
+use scopewise_report::FaultKind;
+use std::collections::BTreeMap;
+
+/// Some of a thread's reads: bit `i` stands for its `i`-th operation.
+pub type Reads = u128;
+
+/// The most operations of one thread.
+pub const MAX_OPERATIONS: usize = Reads::BITS as usize;
+
+/// How often a thread may yield between two operations.
+const MAX_YIELDS: usize = 64;
+
+/// The members of a set of bits.
+pub fn members(mut set: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let member = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(member)
+    })
+}
+
+/// Which barrier of a block a thread arrives at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Barrier {
+    Block { id: u32 },
+    Users { instance: u32, id: u32, quorum: Option<u32> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Access { target: Target, reads: bool, writes: bool },
+    Fence(Fence),
+    Barrier { barrier: Barrier, waits: bool, aligned: bool },
+}
+
+/// What a thread does at one of its events, without the values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operation {
+    pub pc: Pc,
+    pub kind: Kind,
+    pub address: Reads,
+    pub data: Reads,
+    /// For a barrier, only the dependencies that last.
+    pub control: Reads,
+}
+
+impl Operation {
+    pub fn read(&self) -> Option<Target> {
+        if let Kind::Access { target, reads: true, .. } = self.kind { Some(target) } else { None }
+    }
+
+    pub fn written(&self) -> Option<Target> {
+        if let Kind::Access { target, writes: true, .. } = self.kind { Some(target) } else { None }
+    }
+
+    pub fn barrier(&self) -> Option<Barrier> {
+        if let Kind::Barrier { barrier, .. } = self.kind { Some(barrier) } else { None }
+    }
+
+    /// The reads of earlier operations that it depends on.
+    pub fn dependencies(&self) -> Reads {
+        self.address | self.data | self.control
+    }
+}
+
+/// Why a thread has no further operation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Halt {
+    /// It has ended, with these lasting control dependencies.
+    Exit(Reads),
+    /// It loops for ever without an event.
+    Idle(Pc),
+    /// The text is the rest of a sentence that starts with the thread.
+    Fault(Pc, FaultKind, String),
+    /// The text names what is not modelled.
+    Unmodelled(Pc, String),
+}
+
+/// Bytes that are always accessed together.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub name: String,
+    pub bytes: u8,
+    pub initial: Data,
+}
+
+/// A running thread.
+#[derive(Clone)]
+pub struct Cursor<'p> {
+    pub thread: Thread<'p>,
+    id: ThreadId,
+    /// How many operations it has done.
+    pub done: usize,
+    /// It met a compare-and-swap on an unknown value.
+    pub undecided: bool,
+}
+
+impl<'p> Cursor<'p> {
+    pub fn new(program: &'p Program, id: ThreadId) -> Self {
+        Cursor { thread: Thread::new(program, id), id, done: 0, undecided: false }
+    }
+
+    /// The digest of its state, if that can ever repeat.
+    pub fn state(&self) -> Option<Fingerprint> {
+        self.thread.code().enclosing_loop(self.thread.pc()).map(|_| self.thread.fingerprint())
+    }
+}
+
+/// An operation that is about to be done. An atomic counts as writing until its old value says otherwise.
+#[derive(Clone, Copy)]
+pub struct Pending {
+    pub operation: Operation,
+    request: Option<Request>,
+}
+
+impl Pending {
+    /// What it does if it reads `old`.
+    pub fn effect(&self, old: Data) -> Effect {
+        self.request.map_or(Effect::Read, |request| request.effect(old))
+    }
+}
+
+/// What all threads share.
+pub struct Machine<'p> {
+    pub program: &'p Program,
+    pub locations: Vec<Location>,
+    pub deps: Deps,
+    /// Locations by block (0 unless the memory is shared) and physical address.
+    physical: BTreeMap<(u32, u64), usize>,
+    /// Locations by block, virtual address and size, and whether they may be written.
+    resolved: FxHashMap<(u32, u64, u8), (usize, bool)>,
+}
+
+impl<'p> Machine<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        let (locations, deps, physical, resolved) = Default::default();
+        Machine { program, locations, deps, physical, resolved }
+    }
+
+    /// The location of these bytes, as a thread of block `cta` sees them, and whether it may be written.
+    pub fn locate(&mut self, pc: Pc, cta: u32, address: u64, bytes: u8) -> Result<(usize, bool), Halt> {
+        let cta = if is_shared(address) { cta } else { 0 };
+        if let Some(&known) = self.resolved.get(&(cta, address, bytes)) {
+            return Ok(known);
+        }
+        let outside = || undefined(pc, format!("accesses {address:#x}, which is out of bounds"));
+        let named = self.program.region(address, bytes.into()).ok_or_else(outside)?;
+        let offset = address - named.base;
+        let start = named.alias_of.unwrap_or(named.base) + offset;
+        let region = self.program.region(start, bytes.into()).ok_or_else(outside)?;
+        let last_before_end = self.physical.range((cta, 0)..(cta, start + u64::from(bytes))).next_back();
+        let location = match last_before_end.map(|(&(_, at), &index)| (at, self.locations[index].bytes, index)) {
+            Some((at, size, index)) if (at, size) == (start, bytes) => index,
+            Some((at, size, _)) if at + u64::from(size) > start => {
+                return Err(Halt::Unmodelled(pc, "overlapping accesses of different sizes".into()));
+            }
+            _ => {
+                let high = if bytes > 8 { region.initial(start + 8, 8) } else { Value::known(0) };
+                let initial = Data::from_halves([region.initial(start, bytes.min(8)), high], bytes);
+                let name = if offset == 0 { region.name.clone() } else { format!("{}+{offset}", region.name) };
+                self.locations.push(Location { name, bytes, initial });
+                self.physical.insert((cta, start), self.locations.len() - 1);
+                self.locations.len() - 1
+            }
+        };
+        self.resolved.insert((cta, address, bytes), (location, named.writable));
+        Ok((location, named.writable))
+    }
+
+    fn reads(&mut self, dep: Dep) -> Reads {
+        let mut reads = 0;
+        self.deps.for_each(dep, |index| reads |= 1 << index);
+        reads
+    }
+
+    /// The reads whose values have reached a store, an address or a branch since the last call.
+    pub fn take_used(&mut self) -> Reads {
+        let mut used = 0;
+        while let Some(dep) = self.deps.take_used() {
+            used |= self.reads(dep);
+        }
+        used
+    }
+
+    /// Runs a thread up to its next operation.
+    pub fn next(&mut self, cursor: &mut Cursor) -> Result<Pending, Halt> {
+        let thread = &mut cursor.thread;
+        let mut event = thread.run(&mut self.deps);
+        let mut states = Vec::new();
+        while event == Event::Yield && states.len() < MAX_YIELDS {
+            if states.contains(&thread.fingerprint()) {
+                return Err(Halt::Idle(thread.pc()));
+            }
+            states.push(thread.fingerprint());
+            event = thread.run(&mut self.deps);
+        }
+        let pc = thread.pc();
+        let unmodelled = |what: &str| Err(Halt::Unmodelled(pc, what.into()));
+        let plain =
+            |kind, control| Pending { operation: Operation { pc, kind, address: 0, data: 0, control }, request: None };
+        match event {
+            _ if cursor.undecided => unmodelled("a compare-and-swap on an unknown value"),
+            Event::Exit => Err(Halt::Exit(self.reads(thread.kept_control()))),
+            Event::Fail => Err(Halt::Fault(pc, FaultKind::Assertion, "fails an assertion".into())),
+            Event::Trouble(trouble) => Err(halt(trouble, thread)),
+            _ if cursor.done == MAX_OPERATIONS => {
+                unmodelled(&format!("a thread of more than {MAX_OPERATIONS} operations"))
+            }
+            Event::Memory(request) => self.access(pc, cursor.id, request),
+            Event::Fence(fence) => Ok(plain(Kind::Fence(fence), 0)),
+            Event::Barrier(arrival) => {
+                let barrier = match (arrival.members, arrival.mode) {
+                    (_, BarrierMode::RedPopc | BarrierMode::RedAnd | BarrierMode::RedOr) => {
+                        return unmodelled("`bar.red`");
+                    }
+                    (Members::Count(_), _) => return unmodelled("a barrier with a thread count"),
+                    (Members::Block, _) => Barrier::Block { id: arrival.id },
+                    (Members::Users { instance, quorum }, _) => Barrier::Users { instance, id: arrival.id, quorum },
+                };
+                let kind =
+                    Kind::Barrier { barrier, waits: arrival.mode == BarrierMode::Sync, aligned: arrival.aligned };
+                Ok(plain(kind, self.reads(thread.kept_control())))
+            }
+            Event::Warp(_) | Event::ActiveMask => unmodelled("a warp collective"),
+            Event::Guess(_) => unmodelled("a branch on an unknown value"),
+            Event::Yield => unmodelled("a loop that goes on for so long without an access"),
+        }
+    }
+
+    fn access(&mut self, pc: Pc, thread: ThreadId, request: Request) -> Result<Pending, Halt> {
+        let Request { address, access, .. } = request;
+        match access.class {
+            Class::Mbarrier => return Err(Halt::Unmodelled(pc, "an mbarrier".into())),
+            Class::NonCoherent => return Err(Halt::Unmodelled(pc, "`ld.global.nc`".into())),
+            Class::Plain | Class::Volatile | Class::Reduction if access.elements > 1 => {
+                return Err(Halt::Unmodelled(pc, "a vector access".into()));
+            }
+            Class::Plain | Class::Volatile | Class::Reduction => {}
+        }
+        let (location, writable) = self.locate(pc, self.program.placement(thread).cta, address, access.bytes)?;
+        if request.may_write() && !writable {
+            return Err(undefined(pc, format!("writes {}, which is read-only", self.locations[location].name)));
+        }
+        let kind = Kind::Access {
+            target: Target { location, address, access },
+            reads: request.reads(),
+            writes: request.may_write(),
+        };
+        let [address, data, control] =
+            [request.address_dep, request.data_dep, request.control_dep].map(|dep| self.reads(dep));
+        Ok(Pending { operation: Operation { pc, kind, address, data, control }, request: Some(request) })
+    }
+
+    /// Does `pending`, which reads `old` if it reads. Returns the operation as it turned out, and what it wrote.
+    pub fn perform(&mut self, cursor: &mut Cursor, pending: &Pending, old: Data) -> (Operation, Option<Data>) {
+        let (mut operation, effect) = (pending.operation, pending.effect(old));
+        let new = if let Effect::Write(new) = effect { Some(new) } else { None };
+        cursor.undecided = effect == Effect::Undecided;
+        if let Kind::Access { writes, .. } = &mut operation.kind {
+            *writes = new.is_some();
+            let dep = self.deps.watched(cursor.done as u32);
+            cursor.thread.complete(old, dep, &mut self.deps);
+        } else {
+            cursor.thread.pass(&[], &mut self.deps);
+        }
+        cursor.done += 1;
+        (operation, new)
+    }
+}
+
+fn undefined(pc: Pc, action: String) -> Halt {
+    Halt::Fault(pc, FaultKind::Undefined, action)
+}
+
+fn halt(trouble: Trouble, thread: &Thread) -> Halt {
+    let pc = thread.pc();
+    match trouble {
+        Trouble::Unsupported => {
+            Halt::Unmodelled(pc, if let Op::Unsupported(what) = thread.op() { what } else { "this instruction" }.into())
+        }
+        Trouble::Unknown(what) => Halt::Unmodelled(pc, format!("an unknown {what}")),
+        Trouble::Number(_) => Halt::Unmodelled(pc, "a numeric parameter without a value".into()),
+        Trouble::Misaligned(address, size) => {
+            undefined(pc, format!("accesses {address:#x}, which is not a multiple of {size}"))
+        }
+        Trouble::OutOfBounds(address) => undefined(pc, format!("accesses {address:#x}, which is out of bounds")),
+        Trouble::LocalAtomic => undefined(pc, "does an atomic operation on local memory".into()),
+    }
+}

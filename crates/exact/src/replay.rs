@@ -1,0 +1,105 @@
+//! Runs the threads under a given reads-from relation, which yields the values or shows that there are none.
+
+use crate::barriers::Point;
+use crate::machine::{Cursor, Machine, Operation};
+use scopewise_program::{Data, Fingerprint};
+use std::ops::ControlFlow::{self, Continue};
+
+/// An operation that a thread is to do, and what became of it.
+#[derive(Clone, Copy, Default)]
+pub struct Slot {
+    /// The write that it reads from, if it reads; `None` is the initial write.
+    pub source: Option<Point>,
+    pub old: Data,
+    pub new: Data,
+    /// The thread's state before it.
+    pub state: Option<Fingerprint>,
+}
+
+pub struct Replay<'a, 'p> {
+    pub machine: &'a mut Machine<'p>,
+    pub slots: &'a mut [Vec<Slot>],
+    /// What each location can hold. Only load buffering needs it.
+    pub values: &'a [Vec<Data>],
+    /// Whether a thread did the operation that it was meant to.
+    pub accept: &'a mut dyn FnMut(Point, &Operation) -> bool,
+    pub stop: &'a dyn Fn() -> bool,
+}
+
+/// Gets the threads, each just after its last slot, and the filled slots.
+pub type Finish<'a, 'p> = &'a mut dyn FnMut(&mut Machine<'p>, &mut [Cursor<'p>], &[Vec<Slot>]) -> ControlFlow<()>;
+
+impl<'p> Replay<'_, 'p> {
+    /// Calls `finish` for each way to fill the slots. There is at most one unless values justify each other in a cycle.
+    pub fn run(&mut self, finish: Finish<'_, 'p>) -> ControlFlow<()> {
+        let (program, size) = (self.machine.program, self.machine.deps.size());
+        let flow =
+            self.advance(program.thread_ids().map(|id| Cursor::new(program, id)).collect(), &mut Vec::new(), finish);
+        self.machine.deps.truncate(size);
+        flow
+    }
+
+    /// The write that `thread` must wait for before its next operation.
+    fn awaited(&self, cursors: &[Cursor], thread: usize) -> Option<Point> {
+        self.slots[thread].get(cursors[thread].done)?.source.filter(|&(writer, index)| cursors[writer].done <= index)
+    }
+
+    /// Does the next operation of `thread`. It reads `guess` or else from its source.
+    fn step(&mut self, cursor: &mut Cursor<'p>, thread: usize, guess: Option<Data>) -> bool {
+        let index = cursor.done;
+        let Ok(pending) = self.machine.next(cursor) else { return false };
+        let source = self.slots[thread][index].source;
+        let written = source.map(|(writer, index)| self.slots[writer][index].new);
+        let initial = || pending.operation.read().map(|read| self.machine.locations[read.location].initial);
+        let (old, state) = (guess.or(written).or_else(initial).unwrap_or_default(), cursor.state());
+        let (operation, new) = self.machine.perform(cursor, &pending, old);
+        self.slots[thread][index] = Slot { source, old, new: new.unwrap_or_default(), state };
+        (self.accept)((thread, index), &operation)
+    }
+
+    fn advance(
+        &mut self,
+        mut cursors: Vec<Cursor<'p>>,
+        guessed: &mut Vec<Point>,
+        finish: Finish<'_, 'p>,
+    ) -> ControlFlow<()> {
+        let mut moved = true;
+        while std::mem::take(&mut moved) {
+            for thread in 0..cursors.len() {
+                while cursors[thread].done < self.slots[thread].len() && self.awaited(&cursors, thread).is_none() {
+                    if !self.step(&mut cursors[thread], thread, None) {
+                        return Continue(());
+                    }
+                    moved = true;
+                }
+            }
+        }
+        let refuted = |&(thread, index): &Point| {
+            let Slot { source, old, .. } = self.slots[thread][index];
+            source.is_some_and(|(writer, index)| index < cursors[writer].done && self.slots[writer][index].new != old)
+        };
+        if guessed.iter().any(refuted) {
+            return Continue(());
+        }
+        let Some(mut thread) = (0..cursors.len()).find(|&thread| self.awaited(&cursors, thread).is_some()) else {
+            return finish(self.machine, &mut cursors, self.slots);
+        };
+        // Threads wait for each other in a cycle: load buffering. Find one on the cycle and guess what it reads.
+        for _ in 0..cursors.len() {
+            thread = self.awaited(&cursors, thread).map_or(thread, |(writer, _)| writer);
+        }
+        let read = self.machine.next(&mut cursors[thread]).ok().and_then(|pending| pending.operation.read());
+        guessed.push((thread, cursors[thread].done));
+        for &guess in read.and_then(|read| self.values.get(read.location)).into_iter().flatten() {
+            if (self.stop)() {
+                return ControlFlow::Break(());
+            }
+            let mut cursors = cursors.clone();
+            if self.step(&mut cursors[thread], thread, Some(guess)) {
+                self.advance(cursors, guessed, finish)?;
+            }
+        }
+        guessed.pop();
+        Continue(())
+    }
+}
