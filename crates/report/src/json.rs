@@ -42,7 +42,7 @@ impl Report {
         let Some(litmus) = &self.litmus else { return };
         object["condition"] = json!({"holds": self.condition_holds(), "text": litmus.condition});
         if let Some(axioms) = self.forbidding_axioms() {
-            object["condition"]["forbidden_by"] = json!(axioms);
+            object["condition"]["forbidden_by"] = axioms.iter().map(|(name, _)| name.as_str()).collect();
         }
         if let Some(columns) = &litmus.columns {
             let named = |outcome: &Vec<i64>| -> Map<String, Value> {

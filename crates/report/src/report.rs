@@ -101,8 +101,8 @@ pub struct Litmus {
     pub witnessed: bool,
     /// The names of the values of an outcome; `None` if the outcomes are not to be listed.
     pub columns: Option<Vec<String>>,
-    /// The axioms that forbid every outcome that would settle the condition.
-    pub forbidden_by: Vec<String>,
+    /// The axioms that forbid every outcome that would settle the condition, each with its name and citation.
+    pub forbidden_by: Vec<(String, Option<String>)>,
 }
 
 /// Everything that is known about one input.

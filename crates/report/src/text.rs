@@ -157,7 +157,11 @@ impl Report {
         let mut messages =
             vec![message(Level::INFO.with_name("condition"), &format!("`{}` {answer}", litmus.condition))];
         if let Some(axioms) = self.forbidding_axioms() {
-            let names: Vec<String> = axioms.iter().map(|axiom| format!("`{axiom}`")).collect();
+            let cited = |(name, citation): &(String, Option<String>)| match citation {
+                Some(citation) => format!("`{name}` ({citation})"),
+                None => format!("`{name}`"),
+            };
+            let names: Vec<String> = axioms.iter().map(cited).collect();
             let what = if litmus.quantifier == Quantifier::Forall { "any other outcome" } else { "that outcome" };
             let noun = if names.len() == 1 { "axiom" } else { "axioms" };
             messages.push(message(Level::NOTE, &format!("{what} is forbidden by the {noun} {}", names.join(", "))));
@@ -174,7 +178,7 @@ impl Report {
     }
 
     /// The axioms behind an outcome's absence, once that absence is established.
-    pub(crate) fn forbidding_axioms(&self) -> Option<&[String]> {
+    pub(crate) fn forbidding_axioms(&self) -> Option<&[(String, Option<String>)]> {
         let litmus = self.litmus.as_ref().filter(|litmus| !litmus.witnessed && self.is_complete())?;
         Some(litmus.forbidden_by.as_slice()).filter(|axioms| !axioms.is_empty())
     }

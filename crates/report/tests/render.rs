@@ -64,7 +64,7 @@ fn litmus(quantifier: Quantifier, witnessed: bool) -> Report {
         condition: "exists (P1:r0 == 1 /\\ x == 0)".into(),
         witnessed,
         columns: Some(vec!["P1:r0".into(), "x".into()]),
-        forbidden_by: vec!["Causality".into()],
+        forbidden_by: vec![("Causality".into(), Some("PTX ISA §8.10.6".into()))],
     };
     let findings = Findings { executions: 2, outcomes: [vec![0, -1], vec![1, 1]].into(), ..Findings::default() };
     Report { file: "MP.litmus".into(), model: Some("ptx".into()), litmus: Some(litmus), findings, ..Report::default() }
