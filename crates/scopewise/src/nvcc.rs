@@ -69,7 +69,7 @@ impl Options {
         let log_file = File::create(&log).map_err(scratch_error)?;
 
         let mut command = Command::new(&nvcc);
-        command.args(["-ptx", "-lineinfo", &format!("-arch={}", self.arch)]);
+        command.args(["-ptx", "-lineinfo", &format!("-arch={}", self.target(source))]);
         if !self.includes.is_empty() || !self.defines.is_empty() {
             command.arg("-Xcompiler").arg(format!("@{}", responses.display()));
         }
@@ -91,6 +91,14 @@ impl Options {
             assumptions.push("no `assert` matters: NDEBUG is defined, so the compiler removed them".to_owned());
         }
         Ok(Some(Compiled { ptx, assumptions }))
+    }
+
+    /// For a real architecture nvcc has ptxas check the PTX, inline assembly included. But ptxas cannot read a path
+    /// with a quotation mark in it, and then the virtual architecture gives the same PTX unchecked.
+    fn target(&self, source: &Path) -> String {
+        let mut paths = self.includes.iter().map(Path::new).chain([source]).flat_map(std::path::absolute);
+        let quoted = paths.any(|path| path.to_string_lossy().contains('"'));
+        if quoted { self.arch.replacen("sm_", "compute_", 1) } else { self.arch.clone() }
     }
 
     fn find(&self) -> Result<PathBuf, InputError> {
@@ -164,8 +172,14 @@ fn compile_error(status: ExitStatus, log: String) -> Failure {
             (Some(file.to_owned()), InputError::at(line, format!("does not compile: {cause}")))
         }
         None => {
-            let fatal = log.lines().find_map(|line| Some(line.strip_prefix("nvcc fatal")?.split_once(':')?.1.trim()));
-            (None, InputError::new(format!("nvcc failed: {}", fatal.map_or(status.to_string(), str::to_owned))))
+            let fatal = log.lines().find_map(|line| line.split_once("fatal   : ").or(line.split_once("error   : ")));
+            (
+                None,
+                InputError::new(format!(
+                    "nvcc failed: {}",
+                    fatal.map_or(status.to_string(), |(_, cause)| cause.to_owned())
+                )),
+            )
         }
     };
     Failure { error, file, log }

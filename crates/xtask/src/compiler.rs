@@ -27,6 +27,7 @@ pub fn run(binary: &Path) -> Result<()> {
         ("release.cu", &format!("#define NDEBUG\n{KERNEL}")),
         ("broken.cu", &KERNEL.replace("threadIdx", "nonsense")),
         ("empty.cu", ""),
+        ("../assembly.cu", "__global__ void k() { asm volatile(\"fence.nonsense;\"); }"),
         ("limit.h", HEADER),
         ("apart/k.cu", KERNEL),
         (&format!("{ODD}/limit.h"), "#define LIMIT 2\n"),
@@ -55,6 +56,7 @@ pub fn run(binary: &Path) -> Result<()> {
     expect("apart/k.cu", &[&odd_include], "/verdict", json!("ok"))?;
     expect("apart/k.cu", &[], "/error/locations/0", json!({"file": "apart/k.cu", "line": 2}))?;
     expect("broken.cu", &[], "/error/locations/0", json!({"file": "broken.cu", "line": 4}))?;
+    expect(&scratch.path().join("assembly.cu").to_string_lossy(), &[], "/error/message", json!("nonsense"))?;
     expect("empty.cu", &[], "/verdict", json!("error"))?;
     expect("k.cu", &["--arch=sm_1"], "/error/message", json!("sm_1"))?;
     expect("k.cu", &["-DNDEBUG"], "/assumptions", json!("NDEBUG"))?;
