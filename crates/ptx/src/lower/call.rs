@@ -164,6 +164,7 @@ impl Lowerer<'_, '_> {
             let from = frame.storage(formal).ok_or(Refusal::Unknown)?;
             self.copy(&from, to, plan::bytes(function, formal).min(*bytes))?;
         }
+        self.release(frame);
         Ok(())
     }
 }

@@ -40,8 +40,6 @@ pub struct Frame<'a> {
     /// Each jump that has no target yet, with the index of the statement that it goes to.
     pub jumps: Vec<(Pc, u32)>,
     variables: Vec<Storage>,
-    /// Where the local variables of its callees start.
-    local_top: u64,
     call_site: Arc<[Place]>,
     /// The source frames of the latest `.loc`.
     latest: Option<(u32, Arc<[Place]>)>,
@@ -56,7 +54,6 @@ impl<'a> Frame<'a> {
             first_register: 0,
             jumps: Vec::new(),
             variables: Vec::new(),
-            local_top: LOCAL_GAP,
             call_site: Arc::default(),
             latest: None,
         }
@@ -146,7 +143,6 @@ impl<'a> Lowerer<'a, '_> {
         let mut frame = Frame {
             instance,
             first_register: self.registers,
-            local_top: self.frame.local_top,
             call_site: self.here().frames.clone(),
             ..Frame::outermost(function)
         };
@@ -159,18 +155,39 @@ impl<'a> Lowerer<'a, '_> {
                 accessed.iter().for_each(|&span| self.add_cells(&mut cells, &accessed, span));
                 Storage::Cells(Rc::new(cells))
             } else {
-                let start = frame.local_top;
-                frame.local_top = (start + variable.bytes).next_multiple_of(LOCAL_GAP) + LOCAL_GAP;
-                if variable.bytes > MAX_LOCAL_BYTES || frame.local_top > i32::MAX as u64 {
-                    let message = "this needs more local memory than the 512 KiB that a thread can have";
-                    return Err(InputError::at(self.here().line, message));
-                }
-                self.body.locals.push(start as u32..(start + variable.bytes) as u32);
-                Storage::Local(start)
+                Storage::Local(self.allocate_local(variable.bytes)?)
             };
             frame.variables.push(storage);
         }
         Ok(frame)
+    }
+
+    /// Only variables of one size share an offset, so that each keeps its exact bounds.
+    fn allocate_local(&mut self, bytes: u64) -> Result<u64, InputError> {
+        if let Some(start) = self.vacant.get_mut(&bytes).and_then(Vec::pop) {
+            return Ok(start);
+        }
+        let start =
+            self.body.locals.last().map_or(0, |last| u64::from(last.end)).next_multiple_of(LOCAL_GAP) + LOCAL_GAP;
+        if bytes > MAX_LOCAL_BYTES {
+            return Err(InputError::at(
+                self.here().line,
+                "this needs more than the 512 KiB of local memory that a thread can have",
+            ));
+        } else if start + bytes > i32::MAX as u64 {
+            return Err(InputError::at(self.here().line, "the kernel has too many local variables"));
+        }
+        self.body.locals.push(start as u32..(start + bytes) as u32);
+        Ok(start)
+    }
+
+    /// Lets later calls use the local memory of one that has returned.
+    pub(super) fn release(&mut self, frame: Frame<'_>) {
+        for (variable, storage) in frame.function.frame.iter().zip(frame.variables) {
+            if let Storage::Local(start) = storage {
+                self.vacant.entry(variable.bytes).or_default().push(start);
+            }
+        }
     }
 
     /// Covers a span with cells, none of which holds only part of an access.

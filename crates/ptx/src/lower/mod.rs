@@ -19,6 +19,7 @@ use external::Constants;
 use frame::Frame;
 use plan::Plan;
 use qualifiers::Qualifiers;
+use rustc_hash::FxHashMap;
 use scopewise_program::alu::Alu;
 use scopewise_program::{Failure, Guard, InputError, Instr, Op, Operand, Pc, Reg, Site, SiteId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,7 +35,6 @@ const CARRY: Reg = Reg(0);
 pub struct Body {
     pub instrs: Vec<Instr>,
     pub sites: Vec<Site>,
-    /// Sorted and disjoint.
     pub locals: Vec<Range<u32>>,
     /// The offsets that `Special::Param` reads. [`Params::end`] stands for the size of dynamic shared memory.
     pub param_offsets: BTreeSet<u32>,
@@ -75,6 +75,8 @@ struct Lowerer<'a, 'l> {
     guard: Option<Guard>,
     site: SiteId,
     constants: Constants,
+    /// By size, the offsets in local memory that calls which have returned no longer need.
+    vacant: FxHashMap<u64, Vec<u64>>,
 }
 
 pub fn lower<'a>(
@@ -96,6 +98,7 @@ pub fn lower<'a>(
         guard: None,
         site: SiteId(0),
         constants: Constants::default(),
+        vacant: FxHashMap::default(),
     };
     lowerer.body.sites.push(Site { line: symbol.line, opcode: ".entry".into(), ..Site::default() });
     if let Some(reason) = outside_the_model(unit, function) {
@@ -104,17 +107,7 @@ pub fn lower<'a>(
     lowerer.frame = lowerer.new_frame(function, Plan::KERNEL)?;
     lowerer.statements()?;
     lowerer.emit(Op::Exit);
-    let mut body = lowerer.body;
-    body.locals.sort_by_key(|range| range.start);
-    // Calls that are never active together share offsets.
-    body.locals.dedup_by(|next, kept| {
-        let overlaps = next.start < kept.end;
-        if overlaps {
-            kept.end = kept.end.max(next.end);
-        }
-        overlaps
-    });
-    Ok(body)
+    Ok(lowerer.body)
 }
 
 fn outside_the_model(unit: &Unit, kernel: &Function) -> Option<String> {

@@ -1,0 +1,10 @@
+//! The front end through its public interface: PTX goes in, and its threads are run one after another.
+
+mod arguments;
+mod calls;
+mod compilers;
+mod errors;
+mod instructions;
+mod launches;
+mod machine;
+mod syntax;
