@@ -20,6 +20,11 @@ impl Fingerprint {
         self.with(other.0).with(other.1)
     }
 
+    /// Half of it, where that is plenty.
+    pub fn short(self) -> u64 {
+        self.1
+    }
+
     /// Adds `member` to the set that `self` stands for, or takes it out if it is there.
     pub fn toggle(&mut self, member: Fingerprint) {
         *self = Fingerprint(self.0 ^ member.0, self.1 ^ member.1);

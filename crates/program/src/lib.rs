@@ -8,7 +8,7 @@ mod deps;
 mod event;
 mod fingerprint;
 mod instr;
-mod mbarrier;
+pub mod mbarrier;
 pub mod memory;
 mod program;
 mod source;

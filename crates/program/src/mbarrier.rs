@@ -57,6 +57,13 @@ pub(crate) fn effect(op: Mbarrier, operand: u32, old: Data) -> Effect {
     Effect::Write(state.pack())
 }
 
+/// What the present phase waits for, as the rest of a sentence.
+pub fn describe(now: Data) -> String {
+    let State { expected, pending, tx, .. } = State::unpack(now);
+    let bytes = if tx == 0 { String::new() } else { format!(", and for {tx} bytes of transactions") };
+    format!("still waits for {pending} of its {expected} arrivals{bytes}")
+}
+
 /// The token that an arrival gets. It does not tell the arrivals of a phase apart.
 pub(crate) fn token(old: Data) -> u64 {
     u64::from(State::unpack(old).phase)

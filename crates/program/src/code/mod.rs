@@ -85,6 +85,11 @@ impl Code {
         self.flow.cycle[self.flow.block_of(pc)]
     }
 
+    /// The size of the registers of a thread.
+    pub fn thread_bytes(&self) -> usize {
+        self.registers as usize * size_of::<crate::Value>()
+    }
+
     pub(crate) fn rejoin(&self, branch: Pc) -> Rejoin {
         self.flow.rejoin(self.flow.block_of(branch))
     }

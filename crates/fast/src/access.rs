@@ -1,0 +1,278 @@
+//! Performs accesses: weak ones on the latest values, strong ones on the graph.
+
+use crate::fault::{Problem, Undefined};
+use crate::graph::{EventId, LocationId, Message, MessageId, Strength};
+use crate::memory::{List, Span, Stamp, Touch};
+use crate::race::Party;
+use crate::search::Search;
+use scopewise_program::{Class, Data, Dep, Effect, Mbarrier, Operation, Proxy, Request, ThreadId};
+
+/// Where a strong write goes in coherence order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Slot {
+    /// The message that it follows, which an atomic also reads.
+    pub(crate) after: MessageId,
+    /// Whether it is the write that the next message promised.
+    pub(crate) keeps_promise: bool,
+}
+
+/// Why an access cannot be made.
+pub(crate) enum Refusal {
+    Undefined(Undefined),
+    Unmodelled(&'static str),
+}
+
+impl Search<'_> {
+    /// The bytes of a legal access.
+    pub(crate) fn admit(&mut self, thread: ThreadId, request: &Request) -> Result<Span, Refusal> {
+        let (address, access) = (request.address, request.access);
+        let undefined = |what| Err(Refusal::Undefined(what));
+        let Some(region) = self.program.region(address, u64::from(access.bytes)) else {
+            return undefined(Undefined::OutOfBounds(address));
+        };
+        if region.alias_of.is_some() || access.proxy != Proxy::Generic {
+            return Err(Refusal::Unmodelled("an access through an alias or another proxy"));
+        }
+        if !region.writable && request.may_write() {
+            return undefined(Undefined::ReadOnly(address));
+        }
+        let span = self.memory.span(self.program, self.program.placement(thread).cta, address, access.bytes);
+        let misuse = match (request.operation, self.memory.has_mbarrier(span)) {
+            (Operation::Mbarrier(..), _) if !scopewise_program::memory::is_shared(address) => {
+                "an mbarrier object is not in shared memory"
+            }
+            (Operation::Mbarrier(Mbarrier::Init, _), true) => "an mbarrier is initialised while it is still live",
+            (Operation::Mbarrier(Mbarrier::Init, _), false) | (Operation::Mbarrier(..), true) => "",
+            (Operation::Mbarrier(..), false) => "an mbarrier is used while it is not initialised",
+            (_, true) => "a live mbarrier is accessed as ordinary memory",
+            (_, false) => "",
+        };
+        if !misuse.is_empty() {
+            return undefined(Undefined::Mbarrier(misuse, address));
+        }
+        let promised = |location: LocationId| self.graph.location(location).promises > 0;
+        if self.path.promises > 0 && self.locations(span).any(|at| promised(at) && self.graph.location(at).span != span)
+        {
+            return Err(Refusal::Unmodelled("load buffering on bytes that are also accessed at another size"));
+        }
+        Ok(span)
+    }
+
+    /// The open locations that overlap `span`.
+    fn locations(&self, span: Span) -> impl Iterator<Item = LocationId> {
+        let all = self.memory.touches(span, List::Writes).filter_map(|touch| match touch {
+            Touch::Strong(location) => Some(*location),
+            _ => None,
+        });
+        all.filter(|&location| self.graph.location(location).open)
+    }
+
+    /// Whether an access has a choice to make. A weak one has only while it may be on either side of a promise.
+    pub(crate) fn is_on_graph(&self, request: &Request, span: Span) -> bool {
+        let promised = |location: LocationId| self.graph.location(location).promises > 0;
+        request.access.is_strong() || (self.path.promises > 0 && self.locations(span).any(promised))
+    }
+
+    /// The open location of exactly these bytes, which is made if there is none.
+    pub(crate) fn location(&mut self, address: u64, span: Span) -> LocationId {
+        if let Some(found) = self.locations(span).find(|&location| self.graph.location(location).span == span) {
+            return found;
+        }
+        let dep = self.memory.dep(span, &mut self.deps);
+        let location = self.graph.open(address, span, self.memory.load(span), dep);
+        self.memory.add(span, List::Writes, Touch::Strong(location));
+        location
+    }
+
+    /// Closes the locations that a write to `span` cuts across.
+    fn close_locations(&mut self, span: Span, except: Option<LocationId>) {
+        while let Some(location) = { self.locations(span).find(|&location| Some(location) != except) } {
+            let location = self.graph.locations.edit(location.index());
+            (location.open, location.version) = (false, location.version + 1);
+        }
+    }
+
+    /// Makes a weak access. Without a race it has one possible source, and one place in coherence order.
+    pub(crate) fn weak_access(&mut self, thread: ThreadId, request: &Request, span: Span) {
+        let stamp = self.stamp(thread);
+        let mut party = Party { stamp, access: request.access, writes: false, message: None, tag: None };
+        let mut dep = self.deps.union(request.address_dep, request.control_dep);
+        let old = self.memory.load(span);
+        match request.effect(old) {
+            Effect::Write(value) => {
+                self.log_write(thread, span, None);
+                self.check_races(Party { writes: true, ..party }, request.address, span, None);
+                self.close_locations(span, None);
+                self.memory.overwrite(span, stamp);
+                dep = self.deps.union(dep, request.data_dep);
+                self.memory.store(span, value, dep, &mut self.deps);
+                if let Operation::Mbarrier(op, _) = request.operation {
+                    self.memory.set_mbarrier(span, op == Mbarrier::Init);
+                }
+            }
+            Effect::Undefined(what) => {
+                return self.fail(thread, Problem::undefined(stamp, Undefined::Mbarrier(what, request.address)));
+            }
+            Effect::Read | Effect::Undecided => {
+                self.log_read(thread, span, None);
+                let stored = self.memory.dep(span, &mut self.deps);
+                dep = self.deps.union(dep, stored);
+                if let Some((tag, itself)) = self.watch(stamp) {
+                    (party.tag, dep) = (Some(tag), self.deps.union(dep, itself));
+                }
+                self.check_races(party, request.address, span, None);
+                self.memory.add(span, List::Reads, Touch::Read(stamp, party.tag));
+            }
+        }
+        self.agents.edit(thread).thread.complete(old, dep, &mut self.deps);
+    }
+
+    fn is_visible(&self, thread: ThreadId, message: MessageId) -> bool {
+        self.visible(thread, self.graph.message(message).location).any(|visible| visible == message)
+    }
+
+    /// The messages that `thread` may read or write after, from the coherence-last back.
+    pub(crate) fn visible(&self, thread: ThreadId, location: LocationId) -> impl Iterator<Item = MessageId> {
+        let visible = self.graph.visible(location, thread, self.agents[thread].record.view.hb, &self.clocks);
+        visible.take(if self.path.fair { 1 } else { usize::MAX })
+    }
+
+    /// The ways to write `value` just after `after`.
+    pub(crate) fn slots(&self, thread: ThreadId, pc: u32, after: MessageId, value: Data) -> impl Iterator<Item = Slot> {
+        let promised = self.graph.message(after).later.is_some_and(|next| self.is_promised(next, thread, pc, value));
+        let ways = [(true, promised), (false, !self.graph.is_taken(after))];
+        ways.into_iter().filter(|way| way.1).map(move |(keeps_promise, _)| Slot { after, keeps_promise })
+    }
+
+    /// Makes a strong store. False if no execution has it there.
+    pub(crate) fn strong_store(&mut self, thread: ThreadId, request: &Request, slot: Slot) -> bool {
+        let Effect::Write(value) = request.effect(Data::default()) else { return false };
+        let dep = self.deps.union(request.address_dep, request.control_dep);
+        let stale = self.graph.message(slot.after).later.is_some();
+        let possible = self.write(thread, request, slot, value, dep, None) && self.settle(thread, stale);
+        self.agents.edit(thread).thread.complete(Data::default(), Dep::NONE, &mut self.deps);
+        possible
+    }
+
+    /// Makes a strong read of `slot.after`, and the write of an atomic. False if no execution has that.
+    pub(crate) fn strong_read(
+        &mut self,
+        thread: ThreadId,
+        request: &Request,
+        slot: Slot,
+        choice: Option<usize>,
+    ) -> bool {
+        let id = slot.after;
+        if !self.is_visible(thread, id) || !self.acquire_access(thread, request, id) {
+            return false;
+        }
+        let message = *self.graph.message(id);
+        let stamp = self.stamp(thread);
+        let read = self.graph.add(stamp, request.access, false, id, self.program);
+        self.log_read(thread, self.graph.location(message.location).span, Some(id));
+        if message.lap.is_some_and(|lap| lap.transient) {
+            self.note_lap_seen(id);
+        }
+        let dep = self.note_read(thread, request, &message, Some(read), choice);
+        let stale = message.later.is_some();
+        let possible = match request.effect(message.value) {
+            Effect::Write(value) => self.write(thread, request, slot, value, dep, Some(read)),
+            Effect::Read => true,
+            Effect::Undecided | Effect::Undefined(_) => {
+                let possible = self.settle(thread, stale);
+                match request.effect(message.value) {
+                    _ if !possible => {}
+                    Effect::Undefined(what) => {
+                        self.fail(thread, Problem::undefined(stamp, Undefined::Mbarrier(what, request.address)))
+                    }
+                    _ => self.unknown_operand(thread, "value that a compare-exchange compares"),
+                }
+                return possible;
+            }
+        };
+        if !(possible && self.settle(thread, stale)) {
+            return false;
+        }
+        self.agents.edit(thread).thread.complete(message.value, dep, &mut self.deps);
+        true
+    }
+
+    /// Adds the write of a store, or of the atomic whose read is `update`.
+    fn write(
+        &mut self,
+        thread: ThreadId,
+        request: &Request,
+        slot: Slot,
+        value: Data,
+        dep: Dep,
+        update: Option<EventId>,
+    ) -> bool {
+        let (access, earlier) = (request.access, *self.graph.message(slot.after));
+        if access.order.releases() && access.elements > 1 && access.element == 0 {
+            self.release(thread, request);
+        }
+        let stamp = self.stamp(thread);
+        let writer = Strength::new(thread, access);
+        let own_heads = self.release_access(thread, request, earlier.location);
+        let continues = update.is_some() && earlier.writer.is_some_and(|w| w.morally_strong(writer, self.program));
+        let heads = self.concat(self.agents[thread].record.fences, earlier.heads.filter(|_| continues));
+        let message = Message {
+            writer: Some(writer),
+            update,
+            heads: self.concat(own_heads, heads).filter(|_| access.is_strong()),
+            own_heads,
+            porf: self.porf_of(thread),
+            ..Message::new(earlier.location, value, self.deps.union(dep, request.data_dep))
+        };
+        self.announce(thread, &message, stamp.pc);
+
+        let id = match earlier.later.filter(|_| slot.keeps_promise) {
+            Some(promise) if self.keep_promise(promise, &message) => promise,
+            Some(_) => return false,
+            None => {
+                earlier.later.inspect(|&later| self.note_lap_seen(later));
+                self.graph.insert(message, slot.after)
+            }
+        };
+        self.graph.add(stamp, access, true, id, self.program);
+        let span = self.graph.location(message.location).span;
+        self.log_write(thread, span, Some(id));
+        self.close_locations(span, Some(message.location));
+        if self.graph.message(id).later.is_none() {
+            self.memory.store(span, value, message.dep, &mut self.deps);
+        }
+        true
+    }
+
+    /// Checks the events that the access of `thread` just added, against Fence-SC order and for races.
+    fn settle(&mut self, thread: ThreadId, stale: bool) -> bool {
+        if stale {
+            self.path.stale_at = self.path.time;
+            let constrains = self.agents[thread].record.view.after_sc || !self.promises.is_empty();
+            if constrains && !self.sc_order_exists(&[]) {
+                return false;
+            }
+        }
+        let last = *self.graph.events.last().expect("the access added an event");
+        let message = self.graph.message(last.message);
+        let (id, update) = (message.location, message.update.filter(|_| last.writes));
+        let location = *self.graph.location(id);
+        // The two halves of an atomic are ordered alike, except that only the write can be observed.
+        let read = update.filter(|_| !self.promises.is_empty()).map(|read| *self.graph.event(read));
+        for event in read.into_iter().chain([last]) {
+            let (stamp, access, writes) = (event.stamp, event.access, event.writes);
+            let party = Party { stamp, access, writes, message: Some(event.message), tag: None };
+            self.check_races(party, location.address, location.span, Some(id));
+        }
+        self.agents.record(thread).accesses += 1;
+        self.confirm_suspects();
+        true
+    }
+
+    /// Whether a strong access by `thread`, were it made now and acquired nothing, might race.
+    pub(crate) fn might_race(&self, stamp: Stamp, request: &Request, location: LocationId) -> bool {
+        let party = Party { stamp, access: request.access, writes: request.may_write(), message: None, tag: None };
+        request.access.class == Class::NonCoherent
+            || !self.conflicts(party, self.graph.location(location).span, Some(location)).is_empty()
+    }
+}

@@ -1,0 +1,217 @@
+//! Loops that no window holds, because they write or go through barriers.
+//!
+//! When the whole state comes round again, the threads that went round are frozen and the others go on. Leaving the
+//! loop is covered where one of its reads is put off. A lap is kept before that, since its accesses may race.
+
+use crate::agent::Status;
+use crate::graph::{Lap, MessageId};
+use crate::search::Search;
+use rustc_hash::FxHashMap;
+use scopewise_program::{Fingerprint, ThreadId};
+
+/// How many laps other threads may be able to tell apart.
+const MAX_LAPS: u32 = 4;
+/// Barriers come often, so the state is looked at only after every so many. A cycle is then found a little later.
+const MEETINGS_BETWEEN_LOOKS: u32 = 16;
+
+#[derive(Clone, Copy, Debug)]
+struct Visit {
+    first: u64,
+    last: u64,
+    /// The number of messages at the last visit.
+    messages: usize,
+    laps: u32,
+}
+
+/// The states that this execution has been seen in.
+#[derive(Debug, Default)]
+pub(crate) struct Cycles {
+    visits: FxHashMap<Fingerprint, Visit>,
+    log: Vec<(Fingerprint, Option<Visit>)>,
+    /// The threads whose digests went out of date, in that order.
+    dirty: Vec<ThreadId>,
+}
+
+impl Cycles {
+    pub(crate) fn size(&self) -> [usize; 2] {
+        [self.log.len(), self.dirty.len()]
+    }
+
+    pub(crate) fn truncate(&mut self, [log, dirty]: [usize; 2]) {
+        for (state, visit) in self.log.drain(log..).rev() {
+            match visit {
+                Some(visit) => self.visits.insert(state, visit),
+                None => self.visits.remove(&state),
+            };
+        }
+        self.dirty.truncate(dirty);
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        3 * size_of_val(self.log.as_slice()) + size_of_val(self.dirty.as_slice())
+    }
+}
+
+impl Search<'_> {
+    pub(crate) fn note_move(&mut self, thread: ThreadId) {
+        self.path.time += 1;
+        let record = self.agents.record(thread);
+        record.moved_at = self.path.time;
+        if !std::mem::replace(&mut record.dirty, true) {
+            self.cycles.dirty.push(thread);
+        }
+    }
+
+    /// Notes that a barrier or a collective that `thread` is at has completed.
+    pub(crate) fn note_meeting(&mut self, thread: ThreadId) {
+        let interpreter = &self.agents[thread].thread;
+        if interpreter.code().enclosing_loop(interpreter.pc()).is_some() {
+            self.path.meetings = (self.path.meetings + 1) % MEETINGS_BETWEEN_LOOKS;
+            self.path.look_for_cycle |= self.path.meetings == 0;
+        }
+    }
+
+    /// Notes that a thread read `message`, or wrote just before it. If a lap wrote it, that lap cannot be dropped.
+    pub(crate) fn note_lap_seen(&mut self, message: MessageId) {
+        let Some(lap) = self.graph.message(message).lap.filter(|_| self.path.frozen == 0) else { return };
+        self.path.laps_seen |= 1 << (lap.number % 64);
+        if self.path.laps_seen.count_ones() <= self.knowledge.extra_laps {
+            return;
+        }
+        if self.knowledge.extra_laps + 1 < MAX_LAPS {
+            self.knowledge.extra_laps += 1;
+            self.restart = true;
+        } else {
+            let write = self.graph.message(message).write.map(|write| self.graph.event(write).stamp);
+            let culprits = write.map(|stamp| self.step(stamp.thread, stamp.pc, "writes in a loop".into()));
+            let message = "a loop with no bound makes writes that other threads can count".to_owned();
+            self.gap(message, culprits.into_iter().collect(), "bound the loop, or take the write out of it");
+        }
+    }
+
+    /// A digest of the threads, the barriers and the latest values.
+    fn state(&mut self) -> Fingerprint {
+        for &thread in &self.cycles.dirty[self.path.cleaned..] {
+            let agent = self.agents.edit(thread);
+            let waits = match agent.status() {
+                Status::AtBarrier | Status::AtCollective => 1,
+                Status::InBarrier(_) => 2,
+                Status::Exited | Status::Stopped => 3,
+                _ => 0,
+            };
+            let digest = agent.thread.fingerprint().with(u64::from(thread.0) << 2 | waits);
+            self.path.digest.toggle(std::mem::replace(&mut agent.record.digest, digest));
+            self.path.digest.toggle(digest);
+            agent.record.dirty = false;
+        }
+        self.path.cleaned = self.cycles.dirty.len();
+        let promises = (self.promises.len() as u64) << 32 | u64::from(self.path.promises);
+        self.path.digest.then(self.memory.fingerprint).with(promises)
+    }
+
+    pub(crate) fn look_for_cycle(&mut self) {
+        let state = self.state();
+        let (now, messages) = (self.path.time, self.graph.messages.len());
+        let before = self.cycles.visits.get(&state).copied();
+        let visit = match before {
+            Some(visit) if visit.last == now => return,
+            Some(visit) => Visit { last: now, messages, laps: visit.laps + 1, ..visit },
+            None => Visit { first: now, last: now, messages, laps: 0 },
+        };
+        self.cycles.log.push((state, self.cycles.visits.insert(state, visit)));
+        let Some(before) = before else { return };
+
+        self.path.laps = self.path.laps.wrapping_add(1);
+        for index in before.messages..messages {
+            let message = self.graph.messages[index];
+            if message.writer.is_some() && message.lap.is_none() {
+                let latest = self.graph.message(self.graph.location(message.location).last).value;
+                let lap = Lap { number: self.path.laps, transient: message.value != latest };
+                self.graph.messages.edit(index).lap = Some(lap);
+            }
+        }
+        if visit.laps > 1 + self.knowledge.extra_laps {
+            let fair = self.path.frozen == 0 && self.path.stale_at.max(self.path.clock_at) <= visit.first;
+            self.path.fair_cycle_at = fair.then_some(now);
+            for thread in self.program.thread_ids() {
+                if self.agents[thread].record.moved_at > visit.first && !self.agents[thread].is_frozen() {
+                    self.agents.set_frozen(thread, true);
+                    self.path.frozen += 1;
+                }
+            }
+        }
+    }
+
+    /// Whether an execution with frozen threads, in which all others wait, has a fair way to go on for ever.
+    pub(crate) fn never_ends(&mut self) -> bool {
+        let never_could = |thread: ThreadId| self.agents[thread].sleep.as_ref().is_some_and(|s| s.declined.is_empty());
+        if self.path.fair_cycle_at == Some(self.path.time) && self.agents.with(Status::Asleep).all(never_could) {
+            return true;
+        }
+        for thread in self.program.thread_ids() {
+            self.agents.edit(thread).sleep = None;
+            self.agents.set_frozen(thread, false);
+            if self.agents[thread].status() == Status::Runnable {
+                self.queue.push_back(thread);
+            }
+        }
+        self.path.fair = true;
+        self.take_turns()
+    }
+
+    /// Runs on with the latest writes and no choices, the thread that has waited longest first. True if it cannot end.
+    fn take_turns(&mut self) -> bool {
+        let mut seen = FxHashMap::default();
+        let (mut rivals, mut clock_turn) = (0, 0);
+        for turn in 1.. {
+            for _ in 0..self.queue.len() {
+                let thread = self.queue.pop_front().expect("counted");
+                self.run_thread(thread);
+            }
+            let statuses = [Status::Writing, Status::Reading, Status::Asleep, Status::AtMask, Status::Guessing];
+            let mut waiting: Vec<ThreadId> = statuses.iter().flat_map(|&status| self.agents.with(status)).collect();
+            waiting.sort_by_key(|&thread| self.agents[thread].record.moved_at);
+            rivals = waiting.len().max(rivals);
+            let moved = waiting.into_iter().any(|thread| self.take_turn(thread, turn, &mut clock_turn));
+            if self.abandoned || self.must_stop() || self.path.stopped > 0 {
+                return false;
+            }
+            if !moved && self.queue.is_empty() {
+                return self.path.exited as usize != self.program.threads.len();
+            }
+            let (first, visits) = seen.entry(self.state()).or_insert((turn, 0));
+            *visits += 1;
+            if *visits > 8 && turn - *first > 2 * rivals {
+                if clock_turn > *first {
+                    let message = "a loop with effects goes on for ever unless a clock ends it".to_owned();
+                    self.gap(message, Vec::new(), "check it once without the clock");
+                }
+                return clock_turn <= *first;
+            }
+        }
+        unreachable!("the turns do not run out")
+    }
+
+    /// False if `thread` spins on the latest writes.
+    fn take_turn(&mut self, thread: ThreadId, turn: usize, clock_turn: &mut usize) -> bool {
+        match self.agents[thread].status() {
+            Status::Writing => self.store_slots(thread).first().into_iter().for_each(|&slot| {
+                self.store_at(thread, slot);
+            }),
+            Status::AtMask => self.resolve_mask(thread),
+            Status::Guessing => self.unknown_operand(thread, "condition of a loop"),
+            _ => {
+                let Some(window) = self.legal_window(thread) else { return true };
+                if window.sleep.trapped {
+                    return false;
+                }
+                if window.exits.len() > 1 {
+                    *clock_turn = turn;
+                }
+                let pick = Fingerprint::default().with(turn as u64).short() as usize % window.exits.len();
+                self.follow_path(thread, &window.exits[pick], None);
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,72 @@
+//! Who waits for what in an execution that never ends.
+
+use super::{fault, value_text};
+use crate::agent::Status;
+use crate::graph::LocationId;
+use crate::search::Search;
+use scopewise_program::{Pc, ThreadId, mbarrier};
+use scopewise_report::{Fault, FaultKind};
+
+/// How many places where threads wait are shown, and how many of the last writes to a location.
+const MAX_PLACES: usize = 4;
+const MAX_WRITES: usize = 4;
+
+impl Search<'_> {
+    pub(super) fn explain_hang(&mut self) -> Fault {
+        let at_barrier = |status| matches!(status, Status::AtBarrier | Status::InBarrier(_) | Status::AtCollective);
+        let mut places: Vec<(ThreadId, Pc, usize)> = Vec::new();
+        for thread in self.program.thread_ids().filter(|&thread| self.agents[thread].status() != Status::Exited) {
+            let pc = self.agents[thread].thread.pc();
+            match places.iter_mut().find(|place| self.instruction(place.0, place.1) == self.instruction(thread, pc)) {
+                Some(place) => place.2 += 1,
+                None => places.push((thread, pc, 0)),
+            }
+        }
+        // Those at a barrier usually wait for one that spins.
+        places.sort_by_key(|place| at_barrier(self.agents[place.0].status()));
+        let cycles = self.path.frozen > 0;
+        let message = match self.agents[places[0].0].status() {
+            _ if cycles => "a loop can go on for ever",
+            Status::AtCollective => "a warp collective can never complete",
+            status if at_barrier(status) => "a barrier can never complete",
+            _ => "a thread can spin for ever",
+        };
+        let mut fault = fault(FaultKind::Hang, message.to_owned(), Vec::new());
+        let mut polled = Vec::new();
+        for &(thread, pc, others) in places.iter().take(MAX_PLACES) {
+            let verb = if at_barrier(self.agents[thread].status()) { "waits here" } else { "spins here" };
+            let action = match others {
+                0 => verb.to_owned(),
+                1 => format!("{verb}, with 1 other thread"),
+                _ => format!("{verb}, with {others} other threads"),
+            };
+            fault.culprits.push(self.step(thread, pc, action));
+            let last_read = (self.agents[thread].record.last_read as usize).checked_sub(1);
+            let last_read = last_read.and_then(|tag| self.strong_reads[tag].event).filter(|_| cycles);
+            polled.extend(last_read.map(|read| self.graph.message(self.graph.event(read).message).location));
+            polled.extend(self.agents[thread].sleep.iter().flat_map(|sleep| &sleep.footprint));
+        }
+        polled.sort_unstable();
+        polled.dedup();
+        polled.into_iter().take(MAX_PLACES).for_each(|location| self.describe_polled(&mut fault, location, cycles));
+        if self.path.exited > 0 {
+            let all = self.program.threads.len();
+            fault.notes.push(format!("{} of the {all} threads ended, and no other can go on", self.path.exited));
+        }
+        fault
+    }
+
+    fn describe_polled(&self, fault: &mut Fault, id: LocationId, cycles: bool) {
+        let location = self.graph.location(id);
+        let (place, value) = (self.address_name(location.address), self.graph.message(location.last).value);
+        if self.memory.has_mbarrier(location.span) {
+            fault.notes.push(format!("the mbarrier {place} {}", mbarrier::describe(value)));
+        } else if !cycles {
+            let value = value_text(value, location.span.bytes);
+            fault.notes.push(format!("{place} holds {value} for good, and that keeps the loop going"));
+        }
+        let messages = self.graph.history(id).take(MAX_WRITES).map(|message| self.graph.message(message));
+        let writes: Vec<_> = messages.filter_map(|message| message.update.or(message.write)).collect();
+        fault.steps.extend(writes.into_iter().rev().map(|event| self.event_step(event)));
+    }
+}

@@ -1,0 +1,169 @@
+//! Turns a problem into a fault that a programmer can act on.
+
+mod hang;
+mod history;
+mod race;
+
+use crate::barrier::DIVERGENT;
+use crate::fault::{Problem, Undefined};
+use crate::memory::Stamp;
+use crate::search::Search;
+use scopewise_program::memory::{is_local, is_shared};
+use scopewise_program::{Data, Failure, Op, Operand, Pc, Scope, ThreadId};
+use scopewise_report::{Fault, FaultKind, Step};
+
+/// How much of a message is read from the program's memory.
+const MAX_TEXT: u64 = 400;
+
+fn fault(kind: FaultKind, message: String, culprits: Vec<Step>) -> Fault {
+    Fault { kind, message, culprits, steps: Vec::new(), notes: Vec::new(), help: None }
+}
+
+/// The name that CUDA gives a scope.
+fn scope_name(scope: Scope) -> &'static str {
+    ["block", "cluster", "device", "system"][scope as usize]
+}
+
+/// Where another thread is, given the narrowest scope that holds both.
+fn whereabouts(distance: Scope) -> &'static str {
+    ["in the same block", "in another block", "in another block", "on another device"][distance as usize]
+}
+
+fn value_text(data: Data, bytes: u8) -> String {
+    let unused = 128 - 8 * u32::from(bytes);
+    match (data.bits << unused) as i128 >> unused {
+        _ if data.unknown != 0 => "an unknown value".to_owned(),
+        small @ -0xffff..=0xffff if bytes > 1 => small.to_string(),
+        _ if bytes == 1 => data.bits.to_string(),
+        _ => format!("{:#x}", data.bits),
+    }
+}
+
+impl Search<'_> {
+    pub(crate) fn explain(&mut self, problem: Problem) -> Fault {
+        match problem {
+            Problem::Race(race) => self.explain_race(&race),
+            Problem::Failure(thread) => self.explain_failure(thread),
+            Problem::Undefined(stamp, what) => self.explain_undefined(stamp, what),
+            Problem::Hang => self.explain_hang(),
+        }
+    }
+
+    pub(crate) fn step(&self, thread: ThreadId, pc: Pc, action: String) -> Step {
+        Step { site: self.program.site(thread, pc).clone(), thread: self.thread_name(thread), action }
+    }
+
+    fn thread_name(&self, thread: ThreadId) -> String {
+        let (spec, launch) = (&self.program.threads[thread.index()], self.program.launch(thread));
+        let index = |[x, y, z]: [u32; 3], size: [u32; 3]| match size {
+            [_, 1, 1] => x.to_string(),
+            [_, _, 1] => format!("({x},{y})"),
+            _ => format!("({x},{y},{z})"),
+        };
+        let place = format!("block {}, thread {}", index(spec.ctaid, launch.grid), index(spec.tid, launch.block));
+        if self.program.launches.len() > 1 { format!("{}, {place}", launch.name) } else { place }
+    }
+
+    fn address_name(&self, address: u64) -> String {
+        let nearest = self.program.regions.iter().min_by_key(|region| match address.checked_sub(region.base) {
+            Some(offset) => offset.saturating_sub(region.bytes.saturating_sub(1)),
+            None => region.base - address,
+        });
+        match nearest.filter(|region| is_shared(region.base) == is_shared(address) && !is_local(address)) {
+            Some(region) if address == region.base => format!("`{}`", region.name),
+            Some(region) if address.abs_diff(region.base) < 1 << 39 => {
+                format!("`{}`{:+}", region.name, address.wrapping_sub(region.base) as i64)
+            }
+            _ if is_local(address) => "local memory".to_owned(),
+            _ => format!("address {address:#x}"),
+        }
+    }
+
+    /// The text at a pointer into initialised memory, up to `length` bytes or a zero.
+    fn text_at(&self, address: u64, length: u64) -> Option<String> {
+        let region = self.program.region(address, 1)?;
+        let inside = (address..address + length.min(MAX_TEXT)).take_while(|&at| region.contains(at, 1));
+        let bytes: Vec<u8> = inside.map(|at| region.initial(at, 1).bits as u8).take_while(|&byte| byte != 0).collect();
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The file and line of a `core::panic::Location`.
+    fn panic_location(&self, address: u64) -> Option<String> {
+        let region = self.program.region(address, 20)?;
+        let field = |offset, bytes| region.initial(address + offset, bytes).bits;
+        Some(format!("{}:{}", self.text_at(field(0, 8), field(8, 8))?, field(16, 4)))
+    }
+
+    fn explain_failure(&mut self, thread: ThreadId) -> Fault {
+        let interpreter = &self.agents[thread].thread;
+        let Op::Fail(failure) = interpreter.op() else { unreachable!("a failed thread stays where it is") };
+        let value = |operand: Operand| interpreter.operand(operand).get(8);
+        let (message, action) = match &**failure {
+            Failure::Assert(text) => match value(*text).and_then(|text| self.text_at(text, MAX_TEXT)) {
+                Some(text) => (format!("assertion `{text}` can fail"), "fails this assertion"),
+                None => ("an assertion can fail".to_owned(), "fails this assertion"),
+            },
+            Failure::Panic { function, message, location } => {
+                let text = message.and_then(|[text, length]| self.text_at(value(text)?, value(length)?));
+                let place = location.and_then(|location| self.panic_location(value(location)?));
+                let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
+                (format!("the kernel can panic{place}: {}", text.unwrap_or_else(|| format!("`{function}`"))), "panics")
+            }
+            Failure::Trap => ("a `trap` can be reached".to_owned(), "traps"),
+        };
+        let mut fault = fault(FaultKind::Assertion, message, vec![self.step(thread, interpreter.pc(), action.into())]);
+        self.add_history(&mut fault, thread);
+        fault
+    }
+
+    fn explain_undefined(&mut self, stamp: Stamp, what: Undefined) -> Fault {
+        let mut fault = fault(FaultKind::Undefined, String::new(), Vec::new());
+        let touches = |address| format!("accesses {}", self.address_name(address));
+        let (message, action) = match what {
+            Undefined::OutOfBounds(address) => {
+                let mut regions = self.program.regions.iter();
+                let before = regions.rfind(|r| r.base <= address && is_shared(r.base) == is_shared(address));
+                let before = before.filter(|region| address - region.base < 1 << 39 && !is_local(address));
+                fault.notes.extend(before.map(|region| format!("`{}` has {} bytes", region.name, region.bytes)));
+                (
+                    if address < 4096 { "a null pointer is accessed" } else { "an access is out of bounds" },
+                    touches(address),
+                )
+            }
+            Undefined::ReadOnly(address) => ("read-only memory is written", touches(address)),
+            Undefined::Misaligned(address, alignment) => {
+                fault.notes.push(format!("the address must be a multiple of {alignment}"));
+                ("an access is misaligned", touches(address))
+            }
+            Undefined::Mbarrier(what, address) => (what, touches(address)),
+            Undefined::LocalAtomic => {
+                fault.notes.push(
+                    "PTX defines atomic, relaxed, acquire and release accesses on global and shared memory only \
+                     (ISA §9.7.13.5); on a GPU they can lose updates, or apply them to another lane's variable"
+                        .into(),
+                );
+                fault.help = Some(
+                    "no other thread can see this object, so make it a plain variable, or move it to shared or global memory"
+                        .into(),
+                );
+                ("an atomic operation on local memory", "does this to a variable on its own stack".to_owned())
+            }
+            Undefined::Barrier(what, other) => {
+                fault.culprits.extend(other.map(|(thread, pc)| self.step(thread, pc, "waits here".into())));
+                if what == DIVERGENT {
+                    let note = "`__syncthreads()` and `bar` are aligned: all threads must execute the same instruction \
+                                (ISA §9.7.13.1)";
+                    fault.notes.push(note.into());
+                    fault.help = Some("move the barrier out of the branch".into());
+                }
+                (what, "comes here".to_owned())
+            }
+        };
+        fault.message = message.to_owned();
+        fault.culprits.insert(0, self.step(stamp.thread, stamp.pc, action));
+        if !matches!(what, Undefined::LocalAtomic) {
+            self.add_history(&mut fault, stamp.thread);
+        }
+        fault
+    }
+}

@@ -1,0 +1,208 @@
+//! Why two accesses are not ordered.
+
+use super::{fault, scope_name, whereabouts};
+use crate::graph::{Event, EventId};
+use crate::memory::Stamp;
+use crate::race::{Party, Race};
+use crate::search::Search;
+use scopewise_program::{Class, Order, Scope, ThreadId};
+use scopewise_report::{Fault, FaultKind};
+
+/// How many strong reads back the explanation looks for a hand-off.
+const MAX_LOOKBACK: usize = 4096;
+
+/// A strong write after the first access, and a read before the second that saw it or an atomic built on it.
+#[derive(Clone, Copy)]
+struct HandOff {
+    write: EventId,
+    read: EventId,
+}
+
+impl Search<'_> {
+    pub(super) fn explain_race(&mut self, race: &Race) -> Fault {
+        let Race { first, second, address } = *race;
+        let place = self.address_name(address);
+        let describe = |party: &Party| {
+            let verb = if party.writes { "writes" } else { "reads" };
+            let action = match party.access {
+                access if first.access.bytes != second.access.bytes => format!("{verb} {} of it", bytes(access.bytes)),
+                access if access.is_strong() => format!("{verb} {place} at {} scope", scope_name(access.scope)),
+                _ => format!("{verb} {place}"),
+            };
+            self.step(party.stamp.thread, party.stamp.pc, action)
+        };
+        let kinds = if first.writes && second.writes { "two writes" } else { "a write and a read" };
+        let culprits = vec![describe(&second), describe(&first)];
+        let mut fault = fault(FaultKind::Race, format!("{kinds} of {place} are not ordered"), culprits.clone());
+        let distance = self.distance(first.stamp.thread, second.stamp.thread);
+
+        if race.is_non_coherent() {
+            fault.message = format!("{place} is written in the launch that reads it through the read-only cache");
+            fault.notes.push(
+                "`ld.global.nc`, which `const __restrict__` and `__ldg` give, is outside the memory model: no barrier or \
+                 fence makes a write visible to it (ISA §8.1)"
+                    .into(),
+            );
+            fault.help = Some("drop `__restrict__` or `__ldg` for memory that the kernel writes".into());
+        } else if first.access.is_strong() && second.access.is_strong() {
+            let narrow = first.access.scope.min(second.access.scope);
+            if first.access.bytes != second.access.bytes {
+                let note = "atomic and volatile accesses of different sizes race with each other, and the model then \
+                            promises nothing (ISA §8.7.2)";
+                fault.notes.push(note.into());
+                fault.help = Some("access these bytes at one size everywhere".into());
+            } else {
+                let (narrow, there) = (scope_name(narrow), whereabouts(distance));
+                fault.notes.push(format!("one access is {narrow}-scoped and the other thread is {there} (ISA §8.7)"));
+                fault.help = Some(format!("give both at least {} scope", needed(distance)));
+            }
+        } else if let Some(hand_off) = self.hand_off(&first.stamp, &second.stamp) {
+            fault.steps.push(culprits[1].clone());
+            let message = self.graph.message(self.graph.event(hand_off.write).message);
+            fault.steps.extend([message.update.unwrap_or(hand_off.write), hand_off.read].map(|id| self.event_step(id)));
+            fault.steps.push(culprits[0].clone());
+            self.diagnose(&mut fault, hand_off, &first.stamp, &second.stamp);
+        } else {
+            self.explain_silence(&mut fault, race, distance);
+        }
+        fault
+    }
+
+    fn distance(&self, a: ThreadId, b: ThreadId) -> Scope {
+        self.program.placement(a).distance(self.program.placement(b))
+    }
+
+    /// Whether `earlier` happens before `later`, if each is an access.
+    fn leads_to(&self, earlier: &Stamp, later: &Stamp) -> bool {
+        earlier.time <= later.time && earlier.precedes(later.thread, later.clock, &self.clocks)
+    }
+
+    /// The last way in which news of the first access's thread got to the second's.
+    fn hand_off(&self, first: &Stamp, second: &Stamp) -> Option<HandOff> {
+        let reads = self.strong_reads.iter().rev().take(MAX_LOOKBACK).filter_map(|read| read.event);
+        let before = |read: &Event| read.stamp.time < second.time && self.leads_to(&read.stamp, second);
+        reads.filter(|&read| before(self.graph.event(read))).find_map(|read| {
+            let chain = std::iter::successors(Some(self.graph.message(self.graph.event(read).message)), |message| {
+                message.update.and(message.earlier).map(|earlier| self.graph.message(earlier))
+            });
+            let foreign = |write: &Event| write.stamp.thread != self.graph.event(read).stamp.thread;
+            let mut writes =
+                chain.filter_map(|message| message.write).filter(|&write| foreign(self.graph.event(write)));
+            let write = writes.find(|&write| self.leads_to(first, &self.graph.event(write).stamp))?;
+            Some(HandOff { write, read })
+        })
+    }
+
+    /// Says which part of the release and acquire patterns a hand-off lacks.
+    fn diagnose(&self, fault: &mut Fault, hand_off: HandOff, first: &Stamp, second: &Stamp) {
+        let (write, read) = (self.graph.event(hand_off.write), self.graph.event(hand_off.read));
+        let (writer, reader) = (self.thread_name(write.stamp.thread), self.thread_name(read.stamp.thread));
+        let distance = self.distance(write.stamp.thread, read.stamp.thread);
+        let (there, scope) = (whereabouts(distance), needed(distance));
+        let fence = ["__threadfence_block()", "__threadfence()", "__threadfence()", "__threadfence_system()"];
+        let fence = fence[distance as usize];
+        let mut help = Vec::new();
+
+        let flag = write.access.scope.min(read.access.scope);
+        if flag < distance {
+            fault.notes.push(format!("the flag is {}-scoped and the reader is {there}", scope_name(flag)));
+            help.push(format!("give the flag's accesses {scope} scope"));
+        }
+        let heads = self.heads(self.graph.message(write.message).heads);
+        let covering =
+            heads.filter(|head| head.view.is_some_and(|view| self.clocks.get(view.hb, first.thread) >= first.epoch));
+        match covering.map(|head| head.release.scope).max() {
+            Some(release) if release >= distance => {}
+            Some(release) => {
+                fault.notes.push(format!("the release is {}-scoped and the reader is {there}", scope_name(release)));
+                help.push(format!("give the release {scope} scope"));
+            }
+            None => {
+                fault.notes.push(format!("nothing releases step 1: {writer} has no release between it and step 2"));
+                help.push(format!("make step 2 a release, or put `{fence}` before it"));
+            }
+        }
+        match self.acquire_after(hand_off.read, second) {
+            _ if read.access.class == Class::Reduction && !self.options.reductions_acquire => {
+                fault
+                    .notes
+                    .push("step 3 is a `red`, which never acquires, even with a fence after it (ISA §8.11.1)".into());
+                help.push("use `atom` for step 3".to_owned());
+            }
+            Some(acquire) if acquire >= distance => {}
+            Some(acquire) => {
+                fault.notes.push(format!("the acquire is {}-scoped and the writer is {there}", scope_name(acquire)));
+                help.push(format!("give the acquire {scope} scope"));
+            }
+            None => {
+                fault.notes.push(format!("nothing acquires step 3: {reader} has no acquire between it and step 4"));
+                help.push(format!("make step 3 an acquire, or put `{fence}` after it in the same thread"));
+            }
+        }
+        if fault.notes.is_empty() {
+            let note = "the release does not reach the acquire: an atomic between them has too narrow a scope, or both \
+                        are elements of one vector access, which are in no order";
+            fault.notes.push(note.into());
+        }
+        fault.help = (!help.is_empty()).then(|| help.join("; and "));
+    }
+
+    /// The widest scope at which the thread of `read` acquires it before `second`.
+    fn acquire_after(&self, id: EventId, second: &Stamp) -> Option<Scope> {
+        let read = self.graph.event(id);
+        let in_time = |stamp: &Stamp| {
+            stamp.thread == read.stamp.thread && stamp.time >= read.stamp.time && self.leads_to(stamp, second)
+        };
+        let location = self.graph.message(read.message).location;
+        let acquires = |order: Order, stamp: &Stamp| order.acquires() && in_time(stamp);
+        let loads = self.graph.events_of(location).filter(|e| !e.writes && acquires(e.access.order, &e.stamp));
+        let fences = self.acquire_fences.iter().filter(|f| f.stamp.time > read.stamp.time && in_time(&f.stamp));
+        loads.map(|load| load.access.scope).chain(fences.map(|fence| fence.scope)).max()
+    }
+
+    /// Explains a race between threads that have not heard from each other since the first access.
+    fn explain_silence(&mut self, fault: &mut Fault, race: &Race, distance: Scope) {
+        let (first, second) = (race.first.stamp.thread, race.second.stamp.thread);
+        let (note, help) = if distance > Scope::Cta {
+            (
+                "the threads are in different blocks, and no release and acquire connects the two accesses",
+                "hand the data over through an atomic flag with a release and an acquire, or make both accesses atomic",
+            )
+        } else if self.blocks.warp_of(first) == self.blocks.warp_of(second) {
+            (
+                "no barrier lies between the two; the lanes of a warp are independent threads, and shuffles and votes do \
+                 not order memory",
+                "put `__syncwarp()` or `__syncthreads()` between the accesses, or make both atomic",
+            )
+        } else {
+            (
+                "no barrier that both threads take part in lies between the two",
+                "put `__syncthreads()` between the accesses, or make both atomic",
+            )
+        };
+        fault.notes.push(note.into());
+        if self.agents[first].status() == crate::agent::Status::Exited && distance == Scope::Cta {
+            let later_barrier = self.agents[first].record.epoch == race.first.stamp.epoch
+                && self.agents[second].record.epoch > race.first.stamp.epoch;
+            fault.notes.extend(
+                later_barrier.then(|| "a barrier does not order the accesses of a thread that has exited".into()),
+            );
+        }
+        fault.help = Some(help.into());
+        let own = self.strong_reads.iter().rev().filter(|read| read.thread == second).filter_map(|read| read.event);
+        let reads: Vec<EventId> = own.filter(|read| read.index() < race.second.stamp.time as usize).take(2).collect();
+        let last = [&fault.culprits[1], &fault.culprits[0]].map(Clone::clone);
+        fault.steps.push(last[0].clone());
+        self.add_reads(fault, &reads);
+        fault.steps.push(last[1].clone());
+    }
+}
+
+/// The narrowest scope that CUDA C++ offers for two threads so far apart.
+fn needed(distance: Scope) -> &'static str {
+    scope_name(if distance == Scope::Cluster { Scope::Gpu } else { distance })
+}
+
+fn bytes(count: u8) -> String {
+    if count == 1 { "1 byte".to_owned() } else { format!("{count} bytes") }
+}

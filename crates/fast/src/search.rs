@@ -1,0 +1,231 @@
+//! The state of one execution, and how it is saved and restored.
+
+use crate::agent::Agents;
+use crate::barrier::Blocks;
+use crate::clock::Clocks;
+use crate::cycle::Cycles;
+use crate::explore::Choice;
+use crate::fault::Problem;
+use crate::fence_sc::Fenced;
+use crate::graph::Graph;
+use crate::journal::{Journaled, Mark};
+use crate::memory::{Memory, Stamp};
+use crate::race::WatchedRead;
+use crate::speculate::{Promise, StrongRead, Watcher};
+use crate::sync::{Head, Pending};
+use crate::trace::Entry;
+use crate::{Knowledge, Options, Witness};
+use scopewise_program::{Deps, Fingerprint, Program, Scope, ThreadId};
+use scopewise_report::{Findings, Progress};
+use std::collections::VecDeque;
+
+/// The small facts about an execution, saved whole at each choice.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Path {
+    /// Goes up with each step of any thread.
+    pub(crate) time: u64,
+    pub(crate) exited: u32,
+    pub(crate) stopped: u32,
+    pub(crate) frozen: u32,
+    /// The promises not yet kept. While there are any, the execution may turn out not to exist.
+    pub(crate) promises: u32,
+    /// The execution does not exist; it only shows which writes do not depend on some read.
+    pub(crate) rehearsal: bool,
+    /// No more choices are made: the threads take fair turns, to see whether they ever end.
+    pub(crate) fair: bool,
+    /// Whether a value went from lane to lane, or through a barrier that is not sure to be there.
+    pub(crate) side_channel: bool,
+    /// The last time that an access went behind the coherence-last write.
+    pub(crate) stale_at: u64,
+    /// The last time that a clock decided between two ways on.
+    pub(crate) clock_at: u64,
+    /// When the last frozen cycle was found, if it is fair and the only one.
+    pub(crate) fair_cycle_at: Option<u64>,
+    /// The laps of cycles so far, and a bit for each whose passing values another thread saw.
+    pub(crate) laps: u8,
+    pub(crate) laps_seen: u64,
+    /// A digest of the threads that are not dirty, and of the barriers.
+    pub(crate) digest: Fingerprint,
+    /// How many of the threads listed as dirty are in that digest again.
+    pub(crate) cleaned: usize,
+    /// Whether to look for a cycle once the running thread stops.
+    pub(crate) look_for_cycle: bool,
+    /// How many barriers and collectives have completed inside loops.
+    pub(crate) meetings: u32,
+    /// How many of the suspects have been dealt with.
+    pub(crate) confirmed: usize,
+}
+
+/// An execution in the making, with the choices that led to it.
+pub(crate) struct Search<'p> {
+    pub(crate) program: &'p Program,
+    pub(crate) options: &'p Options,
+    pub(crate) progress: &'p Progress,
+    pub(crate) knowledge: &'p mut Knowledge,
+    /// The narrowest scope that holds every thread.
+    pub(crate) extent: Scope,
+
+    pub(crate) path: Path,
+    pub(crate) agents: Agents<'p>,
+    pub(crate) queue: VecDeque<ThreadId>,
+    pub(crate) blocks: Blocks,
+    pub(crate) memory: Memory,
+    pub(crate) graph: Graph,
+    pub(crate) clocks: Clocks,
+    pub(crate) deps: Deps,
+    pub(crate) heads: Journaled<Head>,
+    pub(crate) pending: Vec<Pending>,
+    pub(crate) sc_fences: Vec<Fenced>,
+    /// Kept only to explain a race.
+    pub(crate) acquire_fences: Vec<Fenced>,
+    pub(crate) watched_reads: Journaled<WatchedRead>,
+    pub(crate) strong_reads: Journaled<StrongRead>,
+    pub(crate) watchers: Vec<Watcher>,
+    pub(crate) promises: Vec<Promise>,
+    /// Faults found while a promise was open.
+    pub(crate) suspects: Vec<Problem>,
+    pub(crate) cycles: Cycles,
+    pub(crate) trace: Vec<Entry>,
+
+    pub(crate) choices: Vec<Choice>,
+    /// Steps taken over all executions.
+    pub(crate) work: u64,
+    /// When next to look at the memory in use.
+    pub(crate) measure_at: u64,
+    /// When to give up looking for faults, once the verdict can no longer be `ok`.
+    pub(crate) give_up_at: Option<u64>,
+    /// The knowledge has grown, so the search starts again when this execution ends.
+    pub(crate) restart: bool,
+    /// Nothing more is to be done in this execution.
+    pub(crate) abandoned: bool,
+    pub(crate) findings: Findings,
+    pub(crate) witness: Option<Witness>,
+}
+
+/// A state to go back to. The run queue is empty in it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Checkpoint {
+    path: Path,
+    agents: [Mark; 2],
+    blocks: [Mark; 3],
+    memory: (Mark, Mark, Fingerprint),
+    graph: (Mark, Mark, usize),
+    journals: [Mark; 3],
+    cycles: [usize; 2],
+    lengths: [usize; 9],
+}
+
+impl<'p> Search<'p> {
+    pub(crate) fn new(
+        program: &'p Program,
+        options: &'p Options,
+        progress: &'p Progress,
+        knowledge: &'p mut Knowledge,
+    ) -> Self {
+        let distances = program.threads.iter().map(|spec| spec.placement.distance(program.threads[0].placement));
+        Search {
+            program,
+            options,
+            progress,
+            knowledge,
+            extent: distances.max().unwrap_or(Scope::Cta),
+            path: Path::default(),
+            agents: Agents::new(program),
+            queue: program.thread_ids().collect(),
+            blocks: Blocks::new(program),
+            memory: Memory::default(),
+            graph: Graph::default(),
+            clocks: Clocks::new(program.threads.len()),
+            deps: Deps::default(),
+            heads: Journaled::default(),
+            pending: Vec::new(),
+            sc_fences: Vec::new(),
+            acquire_fences: Vec::new(),
+            watched_reads: Journaled::default(),
+            strong_reads: Journaled::default(),
+            watchers: Vec::new(),
+            promises: Vec::new(),
+            suspects: Vec::new(),
+            cycles: Cycles::default(),
+            trace: Vec::new(),
+            choices: Vec::new(),
+            work: 0,
+            measure_at: 0,
+            give_up_at: None,
+            restart: false,
+            abandoned: false,
+            findings: Findings::default(),
+            witness: None,
+        }
+    }
+
+    /// Where `thread` is now.
+    pub(crate) fn stamp(&self, thread: ThreadId) -> Stamp {
+        let agent = &self.agents[thread];
+        let (pc, time) = (agent.thread.pc(), self.graph.events.len() as u32);
+        Stamp { thread, pc, epoch: agent.record.epoch, clock: agent.record.view.hb, time }
+    }
+
+    pub(crate) fn checkpoint(&mut self) -> Checkpoint {
+        Checkpoint {
+            path: self.path,
+            agents: self.agents.mark(),
+            blocks: self.blocks.mark(),
+            memory: self.memory.mark(),
+            graph: self.graph.mark(),
+            journals: [self.heads.mark(), self.watched_reads.mark(), self.strong_reads.mark()],
+            cycles: self.cycles.size(),
+            lengths: [
+                self.clocks.size(),
+                self.deps.size(),
+                self.pending.len(),
+                self.sc_fences.len(),
+                self.acquire_fences.len(),
+                self.watchers.len(),
+                self.promises.len(),
+                self.suspects.len(),
+                self.trace.len(),
+            ],
+        }
+    }
+
+    pub(crate) fn restore(&mut self, checkpoint: Checkpoint) {
+        let [clocks, deps, pending, sc_fences, acquire_fences, watchers, promises, suspects, trace] =
+            checkpoint.lengths;
+        let [heads, watched_reads, strong_reads] = checkpoint.journals;
+        self.path = checkpoint.path;
+        self.abandoned = false;
+        self.queue.clear();
+        self.agents.undo(checkpoint.agents);
+        self.blocks.undo(checkpoint.blocks);
+        self.memory.undo(checkpoint.memory);
+        self.graph.undo(checkpoint.graph);
+        self.heads.undo(heads);
+        self.watched_reads.undo(watched_reads);
+        self.strong_reads.undo(strong_reads);
+        self.clocks.truncate(clocks);
+        self.deps.truncate(deps);
+        self.pending.truncate(pending);
+        self.sc_fences.truncate(sc_fences);
+        self.acquire_fences.truncate(acquire_fences);
+        self.watchers.truncate(watchers);
+        self.promises.truncate(promises);
+        self.suspects.truncate(suspects);
+        self.trace.truncate(trace);
+        self.cycles.truncate(checkpoint.cycles);
+    }
+
+    /// Roughly the memory in use.
+    pub(crate) fn bytes(&self) -> usize {
+        let thread = self.program.launches.iter().map(|launch| launch.code.thread_bytes()).max().unwrap_or(0);
+        self.agents.copies() * (size_of::<crate::agent::Agent>() + thread)
+            + self.memory.bytes()
+            + self.graph.bytes()
+            + self.clocks.bytes()
+            + self.heads.bytes()
+            + self.watched_reads.bytes()
+            + self.cycles.bytes()
+            + self.deps.size() * 16
+            + size_of_val(self.choices.as_slice())
+    }
+}

@@ -1,0 +1,266 @@
+//! Release and acquire patterns (PTX ISA §8.8), and the synchronisation that they make (§8.9.4).
+
+use crate::clock::{Clock, Clocks};
+use crate::fence_sc::Fenced;
+use crate::graph::{LocationId, MessageId};
+use crate::journal::id;
+use crate::search::Search;
+use scopewise_program::{Dep, Order, Request, Scope, ThreadId};
+
+id! {
+    /// An index into [`Search::heads`].
+    HeadId
+}
+id! {
+    /// An index into [`Search::pending`].
+    PendingId
+}
+
+/// What happens before a point of a thread, leaving Fence-SC order aside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct View {
+    /// For each other thread, the last epoch that does.
+    pub(crate) hb: Clock,
+    /// For each thread, its last strong read that does so whatever values are read.
+    pub(crate) firm: Clock,
+    /// Whether a `fence.sc` does.
+    pub(crate) after_sc: bool,
+}
+
+impl View {
+    pub(crate) fn join(self, other: View, clocks: &mut Clocks) -> View {
+        View {
+            hb: clocks.join(self.hb, other.hb),
+            firm: clocks.join(self.firm, other.firm),
+            after_sc: self.after_sc || other.after_sc,
+        }
+    }
+
+    /// The view as passed on by an operation, which is `conditional` if other values could have led around it.
+    pub(crate) fn through(self, conditional: bool) -> View {
+        View { firm: if conditional { Clock::EMPTY } else { self.firm }, ..self }
+    }
+}
+
+/// A release fence or access. The epoch names it among its thread's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Release {
+    pub(crate) thread: ThreadId,
+    pub(crate) epoch: u32,
+    pub(crate) scope: Scope,
+}
+
+/// An entry of a list of the first operations of release patterns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Head {
+    pub(crate) release: Release,
+    /// `None` if it was promised before it was made.
+    pub(crate) view: Option<View>,
+    pub(crate) next: Option<HeadId>,
+    /// What the list from here on last gave to an acquire, with that acquire's block and scope.
+    gave: Option<(u32, Scope, View)>,
+}
+
+/// What a strong read saw, waiting for the last operation of an acquire pattern.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pending {
+    address: u64,
+    heads: HeadId,
+    next: Option<PendingId>,
+}
+
+impl Search<'_> {
+    pub(crate) fn heads(&self, first: Option<HeadId>) -> impl Iterator<Item = &Head> {
+        let head = |id: HeadId| &self.heads[id.index()];
+        std::iter::successors(first.map(head), move |previous| previous.next.map(head))
+    }
+
+    pub(crate) fn cons(&mut self, release: Release, view: Option<View>, next: Option<HeadId>) -> Option<HeadId> {
+        Some(HeadId::new(self.heads.push(Head { release, view, next, gave: None })))
+    }
+
+    /// The list `front`, followed by `rest`.
+    pub(crate) fn concat(&mut self, front: Option<HeadId>, rest: Option<HeadId>) -> Option<HeadId> {
+        let Some(first) = front.filter(|_| rest.is_some()) else { return front.or(rest) };
+        let Head { release, view, next, .. } = self.heads[first.index()];
+        let next = self.concat(next, rest);
+        self.cons(release, view, next)
+    }
+
+    /// `list`, ordered from narrow to wide, with `head` in place of those that it makes needless.
+    fn supersede(&mut self, mut list: Option<HeadId>, head: HeadId) -> Option<HeadId> {
+        let Head { release, view, .. } = self.heads[head.index()];
+        while let Some(old) = list.map(|id| self.heads[id.index()]).filter(|old| old.release.scope <= release.scope) {
+            list = old.next;
+        }
+        self.cons(release, view, list)
+    }
+
+    /// Whether other values, read by `thread`, could have led it around its present instruction.
+    pub(crate) fn is_conditional(&mut self, thread: ThreadId) -> bool {
+        self.agents[thread].thread.passing_control(&mut self.deps) != Dep::NONE
+    }
+
+    /// Publishes what `thread` has done and seen, and starts its next epoch.
+    fn publish(&mut self, thread: ThreadId, scope: Scope, conditional: bool) -> HeadId {
+        let record = self.agents[thread].record;
+        let view = View {
+            hb: self.clocks.raise(record.view.hb, thread, record.epoch),
+            firm: self.clocks.raise(record.view.firm, thread, record.last_read),
+            ..record.view
+        };
+        let release = Release { thread, epoch: record.epoch, scope };
+        let head = self.cons(release, Some(view.through(conditional)), record.published);
+        let record = self.agents.record(thread);
+        (record.published, record.epoch) = (head, record.epoch + 1);
+        head.expect("just made")
+    }
+
+    /// The release accesses that head a pattern which ends in this write of `thread`. A release is made here.
+    pub(crate) fn release_access(&mut self, thread: ThreadId, request: &Request, at: LocationId) -> Option<HeadId> {
+        let earlier = if self.agents[thread].record.has_released { self.last_own_heads(thread, at) } else { None };
+        if !request.access.order.releases() {
+            return earlier;
+        }
+        self.agents.record(thread).has_released = true;
+        // The elements of a vector are in no order, so they share the release that was made before the first.
+        let head = match self.agents[thread].record.published {
+            Some(head) if request.access.elements > 1 => head,
+            _ => self.release(thread, request),
+        };
+        self.supersede(earlier, head)
+    }
+
+    pub(crate) fn release(&mut self, thread: ThreadId, request: &Request) -> HeadId {
+        let conditional = self.is_conditional(thread) || request.address_dep != Dep::NONE;
+        self.publish(thread, request.access.scope, conditional)
+    }
+
+    fn last_own_heads(&self, thread: ThreadId, location: LocationId) -> Option<HeadId> {
+        let generations = std::iter::successors(Some(location), |&id| self.graph.location(id).previous);
+        let mut events = generations.flat_map(|id| self.graph.events_of(id));
+        let own = events.find(|event| event.writes && event.stamp.thread == thread)?;
+        self.graph.message(own.message).own_heads
+    }
+
+    /// What an acquire at `scope` gets from `heads`; `None` while one of them is only promised.
+    fn gather(&mut self, heads: HeadId, thread: ThreadId, scope: Scope) -> Option<View> {
+        let here = self.program.placement(thread);
+        let (mut view, mut at) = (View::default(), Some(heads));
+        while let Some(id) = at {
+            let head = self.heads[id.index()];
+            if let Some((_, _, gave)) = head.gave.filter(|gave| (gave.0, gave.1) == (here.cta, scope)) {
+                view = gave.join(view, &mut self.clocks);
+                break;
+            }
+            if self.program.placement(head.release.thread).distance(here) <= scope.min(head.release.scope) {
+                view = view.join(head.view.or_else(|| self.made(head.release))?, &mut self.clocks);
+            }
+            at = head.next;
+        }
+        if self.heads[heads.index()].next.is_some() {
+            self.heads.edit(heads.index()).gave = Some((here.cta, scope, view));
+        }
+        Some(view)
+    }
+
+    /// The view of a release that was promised, once it is made.
+    fn made(&self, release: Release) -> Option<View> {
+        let published = self.agents[release.thread].record.published;
+        self.heads(published).find(|head| head.release == release)?.view
+    }
+
+    /// What an acquire at `scope` gets from the earlier reads of `thread` whose address is `wanted`.
+    fn gather_pending(&mut self, thread: ThreadId, scope: Scope, wanted: impl Fn(u64) -> bool) -> Option<View> {
+        let record = self.agents[thread].record;
+        let (mut view, mut at) = (View::default(), record.pending);
+        while let Some(id) = at.filter(|_| at != record.acquired[scope as usize]) {
+            let Pending { address, heads, next } = self.pending[id.index()];
+            if wanted(address) {
+                view = view.join(self.gather(heads, thread, scope)?, &mut self.clocks);
+            }
+            at = next;
+        }
+        Some(view)
+    }
+
+    /// The releases that a read of `message` observes and can acquire.
+    fn observed_heads(&self, thread: ThreadId, request: &Request, message: MessageId) -> Option<HeadId> {
+        let message = self.graph.message(message);
+        let reader = crate::graph::Strength::new(thread, request.access);
+        let strong = message.writer.is_some_and(|writer| writer.morally_strong(reader, self.program));
+        message.heads.filter(|_| strong && request.access.is_strong() && self.can_acquire(request, message.value))
+    }
+
+    fn can_acquire(&self, request: &Request, old: scopewise_program::Data) -> bool {
+        let reduction = request.access.class == scopewise_program::Class::Reduction;
+        request.can_acquire(old) || (reduction && self.options.reductions_acquire)
+    }
+
+    /// What a read of `message` acquires; `None` while a release among that is only promised.
+    pub(crate) fn acquired_by(&mut self, thread: ThreadId, request: &Request, message: MessageId) -> Option<View> {
+        let access = request.access;
+        // The elements of a vector are in no order, so none is protected by another: the last acquires for all.
+        let last = access.element + 1 == access.elements;
+        if !(access.order.acquires() && last && self.can_acquire(request, self.graph.message(message).value)) {
+            return Some(View::default());
+        }
+        let first = request.address - u64::from(access.element) * u64::from(access.bytes);
+        let view = self.gather_pending(thread, access.scope, |at| (first..=request.address).contains(&at))?;
+        match self.observed_heads(thread, request, message) {
+            Some(heads) => Some(view.join(self.gather(heads, thread, access.scope)?, &mut self.clocks)),
+            None => Some(view),
+        }
+    }
+
+    /// Does the synchronisation of a read of `message`. False if it has to wait for a promised release.
+    pub(crate) fn acquire_access(&mut self, thread: ThreadId, request: &Request, message: MessageId) -> bool {
+        let Some(view) = self.acquired_by(thread, request, message) else { return false };
+        let conditional = self.is_conditional(thread) || request.address_dep != Dep::NONE;
+        self.learn(thread, view.through(conditional));
+
+        let access = request.access;
+        let spent = access.order.acquires() && access.elements == 1 && access.scope >= self.extent && !conditional;
+        if let Some(heads) = self.observed_heads(thread, request, message).filter(|_| !spent) {
+            let record = self.agents.record(thread);
+            if record.pending.is_none_or(|last| self.pending[last.index()].heads != heads)
+                || record.pending.is_some_and(|last| self.pending[last.index()].address != request.address)
+            {
+                self.pending.push(Pending { address: request.address, heads, next: record.pending });
+                record.pending = Some(PendingId::new(self.pending.len() - 1));
+            }
+        }
+        true
+    }
+
+    pub(crate) fn learn(&mut self, thread: ThreadId, view: View) {
+        let record = self.agents.record(thread);
+        record.view = record.view.join(view, &mut self.clocks);
+    }
+
+    /// Whether a fence can go ahead, which it cannot while a release that it acquires is only promised.
+    pub(crate) fn can_fence(&mut self, thread: ThreadId, order: Order, scope: Scope) -> bool {
+        !order.acquires() || self.gather_pending(thread, scope, |_| true).is_some()
+    }
+
+    /// Does a memory fence. False if it has to wait for a promised release.
+    pub(crate) fn fence(&mut self, thread: ThreadId, order: Order, scope: Scope) -> bool {
+        let conditional = self.is_conditional(thread);
+        if order.acquires() {
+            let Some(view) = self.gather_pending(thread, scope, |_| true) else { return false };
+            self.learn(thread, view.through(conditional));
+            self.acquire_fences.push(Fenced { stamp: self.stamp(thread), scope });
+            let record = self.agents.record(thread);
+            record.acquired[..=scope as usize].fill(record.pending);
+        }
+        if order == Order::SeqCst {
+            self.sc_fences.push(Fenced { stamp: self.stamp(thread), scope });
+            self.agents.record(thread).view.after_sc = true;
+        }
+        if order.releases() {
+            let head = self.publish(thread, scope, conditional);
+            self.agents.record(thread).fences = self.supersede(self.agents[thread].record.fences, head);
+        }
+        true
+    }
+}
