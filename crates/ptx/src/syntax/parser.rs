@@ -109,7 +109,12 @@ impl<'a> Parser<'a> {
                 self.unit.narrow_addresses = self.lexer.count()? == 32;
                 Ok(())
             }
-            _ => Err(self.lexer.expected("a kernel, a function or a variable")),
+            token => {
+                let error = self.lexer.expected("a kernel, a function or a variable");
+                self.lexer.advance()?;
+                // LLVM marks the end of its debug sections with a label.
+                if matches!(token, Token::Name(_)) && self.lexer.eat(":")? { Ok(()) } else { Err(error) }
+            }
         }
     }
 

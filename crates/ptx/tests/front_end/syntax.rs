@@ -61,6 +61,13 @@ fn frames_follow_inlined_at_and_then_the_call() {
 }
 
 #[test]
+fn debug_sections_and_their_labels_are_skipped() {
+    let globals =
+        ".section .debug_info { $L__a: .b32 .debug_abbrev .b64 $L__b-$L__a } $L__sec_end0: .pragma \"nounroll\";";
+    assert_eq!(words(globals, "st.u32 [%out], 7;"), [7]);
+}
+
+#[test]
 fn text_as_people_save_it_reads_the_same() {
     let clean = module("", "/* größe\n */ st.u32 [%out], 7; // 七\ntrap;");
     for text in
