@@ -37,7 +37,18 @@ pub fn check_ptx(
     Ok(())
 }
 
-fn search(_program: &Program, _model: &str, _job: &Job) -> Findings {
-    let gap = Gap { message: "this build has no search for kernels".to_owned(), culprits: Vec::new(), help: None };
-    Findings { gaps: vec![gap], ..Findings::default() }
+fn search(program: &Program, model: &str, job: &Job) -> Findings {
+    let options = match model {
+        "ptx" => scopewise_fast::Options::default(),
+        "ptx-6.0" => scopewise_fast::Options::ptx_6_0(),
+        _ => {
+            let gap = Gap {
+                message: format!("a kernel cannot be searched under `{model}`: that search has its axioms built in"),
+                culprits: Vec::new(),
+                help: Some("use `--model ptx` or `--model ptx-6.0`, or reduce the kernel to a litmus test".to_owned()),
+            };
+            return Findings { gaps: vec![gap], ..Findings::default() };
+        }
+    };
+    scopewise_fast::search(program, &options, &job.progress)
 }
