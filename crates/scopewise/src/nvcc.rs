@@ -69,7 +69,12 @@ impl Options {
         let log_file = File::create(&log).map_err(scratch_error)?;
 
         let mut command = Command::new(&nvcc);
-        command.args(["-ptx", "-lineinfo", &format!("-arch={}", self.target(source))]);
+        command.args(["-ptx", "-lineinfo", &format!("-arch={}", self.arch)]);
+        let mut paths = self.includes.iter().map(Path::new).chain([source]).flat_map(std::path::absolute);
+        if paths.any(|path| path.to_string_lossy().contains('"')) {
+            // nvcc has ptxas check the PTX, but ptxas cannot read such a path in it. This makes it check nothing.
+            command.args(["-Xptxas", "--version"]);
+        }
         if !self.includes.is_empty() || !self.defines.is_empty() {
             command.arg("-Xcompiler").arg(format!("@{}", responses.display()));
         }
@@ -91,14 +96,6 @@ impl Options {
             assumptions.push("no `assert` matters: NDEBUG is defined, so the compiler removed them".to_owned());
         }
         Ok(Some(Compiled { ptx, assumptions }))
-    }
-
-    /// For a real architecture nvcc has ptxas check the PTX, inline assembly included. But ptxas cannot read a path
-    /// with a quotation mark in it, and then the virtual architecture gives the same PTX unchecked.
-    fn target(&self, source: &Path) -> String {
-        let mut paths = self.includes.iter().map(Path::new).chain([source]).flat_map(std::path::absolute);
-        let quoted = paths.any(|path| path.to_string_lossy().contains('"'));
-        if quoted { self.arch.replacen("sm_", "compute_", 1) } else { self.arch.clone() }
     }
 
     fn find(&self) -> Result<PathBuf, InputError> {
