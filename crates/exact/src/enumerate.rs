@@ -116,8 +116,9 @@ impl Enumeration<'_, '_> {
     }
 
     fn replay(&mut self, frame: Frame, slots: &mut [Vec<Slot>], judge: &mut Judge) -> ControlFlow<()> {
+        let guesses = &|(thread, index): Point| self.paths.written(frame.chosen[thread], index).collect();
         let accept = &mut |point, operation: &_| frame.layout.operation(point) == operation;
-        let mut replay = Replay { machine: self.machine, slots, values: &self.paths.values, accept, stop: self.stop };
+        let mut replay = Replay { machine: self.machine, slots, guesses, accept, stop: self.stop };
         replay.run(&mut |machine, cursors, slots| {
             let mut running = (0..cursors.len()).filter(|&thread| frame.passage.stuck[thread].is_none());
             if running

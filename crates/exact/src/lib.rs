@@ -10,11 +10,13 @@ mod describe;
 mod driver;
 mod enumerate;
 mod execution;
+mod holdings;
 mod layout;
 mod machine;
 mod paths;
 mod replay;
 mod validate;
+mod walk;
 
 use collect::Goal;
 use driver::explore;

@@ -19,8 +19,8 @@ pub struct Slot {
 pub struct Replay<'a, 'p> {
     pub machine: &'a mut Machine<'p>,
     pub slots: &'a mut [Vec<Slot>],
-    /// What each location can hold. Only load buffering needs it.
-    pub values: &'a [Vec<Data>],
+    /// A superset of the values that a write can have. Only load buffering needs it.
+    pub guesses: &'a dyn Fn(Point) -> Vec<Data>,
     /// Whether a thread did the operation that it was meant to.
     pub accept: &'a mut dyn FnMut(Point, &Operation) -> bool,
     pub stop: &'a dyn Fn() -> bool,
@@ -81,16 +81,16 @@ impl<'p> Replay<'_, 'p> {
         if guessed.iter().any(refuted) {
             return Continue(());
         }
-        let Some(mut thread) = (0..cursors.len()).find(|&thread| self.awaited(&cursors, thread).is_some()) else {
+        let Some(blocked) = (0..cursors.len()).find(|&thread| self.awaited(&cursors, thread).is_some()) else {
             return finish(self.machine, &mut cursors, self.slots);
         };
-        // Threads wait for each other in a cycle: load buffering. Find one on the cycle and guess what it reads.
-        for _ in 0..cursors.len() {
-            thread = self.awaited(&cursors, thread).map_or(thread, |(writer, _)| writer);
-        }
-        let read = self.machine.next(&mut cursors[thread]).ok().and_then(|pending| pending.operation.read());
+        // Threads wait for each other in a cycle: load buffering. Guess what one on the cycle reads.
+        let waits = std::iter::successors(Some(blocked), |&thread| self.awaited(&cursors, thread).map(|write| write.0));
+        let cycle = waits.skip(cursors.len()).take(cursors.len());
+        let choices = cycle.filter_map(|thread| Some((thread, (self.guesses)(self.awaited(&cursors, thread)?))));
+        let (thread, guesses) = choices.min_by_key(|(_, guesses)| guesses.len()).unwrap_or_default();
         guessed.push((thread, cursors[thread].done));
-        for &guess in read.and_then(|read| self.values.get(read.location)).into_iter().flatten() {
+        for guess in guesses {
             if (self.stop)() {
                 return ControlFlow::Break(());
             }

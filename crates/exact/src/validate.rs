@@ -6,6 +6,7 @@ use crate::layout::Layout;
 use crate::machine::{Machine, Operation};
 use crate::paths::{Bounds, Ending, Path, Paths};
 use crate::replay::{Replay, Slot};
+use rustc_hash::FxHashSet;
 use scopewise_model::{Judge, MAX_EVENTS, Model};
 use scopewise_program::{Data, Program, Source, TraceEvent};
 use std::collections::BTreeSet;
@@ -31,14 +32,14 @@ pub fn validate(program: &Program, model: &Model, trace: &[TraceEvent]) -> Resul
     }
     let mut machine = Machine::new(program);
     // Only load buffering needs to know which values there are.
-    let (paths, slots) = script.replay(&mut machine, &[]).or_else(|reason| {
+    let (paths, slots) = script.replay(&mut machine, &|_| Vec::new()).or_else(|reason| {
         let visits = trace
             .iter()
             .map(|a| trace.iter().filter(|b| (a.thread, a.pc) == (b.thread, b.pc)).count())
             .max()
             .unwrap_or(0);
         let paths = Paths::new(&mut machine, Bounds { visits, races: false, stop: &|| false }).map_err(|_| reason)?;
-        script.replay(&mut machine, &paths.values)
+        script.replay(&mut machine, &|write| script.guesses(&paths, write))
     })?;
     let chosen: Vec<&Path> = paths.iter().collect();
     let others: Vec<Vec<Path>> = paths.iter().map(|_| Vec::new()).collect();
@@ -63,7 +64,21 @@ struct Script<'a> {
 }
 
 impl Script<'_> {
-    fn replay(&self, machine: &mut Machine, values: &[Vec<Data>]) -> Result<(Vec<Path>, Vec<Vec<Slot>>), String> {
+    /// What the instruction of `write` can write, on any path.
+    fn guesses(&self, paths: &Paths, (thread, index): Point) -> Vec<Data> {
+        let (pc, mut values) = (self.trace[self.entries[thread][index]].pc, FxHashSet::default());
+        for path in &paths.threads[thread] {
+            let here = (0..path.operations.len()).filter(|&index| path.operations[index].pc == pc);
+            values.extend(here.flat_map(|index| paths.written(path, index)));
+        }
+        values.into_iter().collect()
+    }
+
+    fn replay(
+        &self,
+        machine: &mut Machine,
+        guesses: &dyn Fn(Point) -> Vec<Data>,
+    ) -> Result<(Vec<Path>, Vec<Vec<Slot>>), String> {
         let mut slots: Vec<Vec<Slot>> = self.entries.iter().map(|own| vec![Slot::default(); own.len()]).collect();
         for (entry, (event, &(thread, index))) in self.trace.iter().zip(&self.points).enumerate() {
             if let Some(Source::Event(source)) = event.source {
@@ -83,7 +98,7 @@ impl Script<'_> {
             fits
         };
         let found =
-            Replay { machine, slots: &mut slots, values, accept, stop: &|| false }.run(&mut |machine, cursors, _| {
+            Replay { machine, slots: &mut slots, guesses, accept, stop: &|| false }.run(&mut |machine, cursors, _| {
                 let unfinished = |pc| Ending::Bound { pc, spare: 0, stored: 0 };
                 endings.extend(cursors.iter_mut().map(|cursor| {
                     machine.next(cursor).map_or_else(Ending::Halt, |next| unfinished(next.operation.pc))

@@ -66,16 +66,16 @@ impl<'m> Judge<'m> {
         self.close(RF, &self.model.choices, visit)
     }
 
-    /// Whether no write follows `write` in the model's `co`.
+    /// False only if a write follows `write` in the model's `co` however one goes on.
     pub fn is_maximal(&mut self, write: usize) -> bool {
         let size = self.values.size;
-        size.row(self.values.get(self.model.co), write).iter().all(|&word| word == 0)
+        !self.only_grows(self.model.co) || size.row(self.values.get(self.model.co), write).iter().all(|&word| word == 0)
     }
 
-    /// Whether `first` precedes `second` in the model's `co`.
+    /// Whether `first` precedes `second` in the model's `co` however one goes on.
     pub fn precedes(&mut self, first: usize, second: usize) -> bool {
         let size = self.values.size;
-        size.has(self.values.get(self.model.co), first, second)
+        self.only_grows(self.model.co) && size.has(self.values.get(self.model.co), first, second)
     }
 
     /// False only if the model's race flag stays down however one goes on.

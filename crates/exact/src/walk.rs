@@ -1,0 +1,218 @@
+//! Walks through the paths of one thread, with the values that are known so far.
+//!
+//! A thread whose state repeats has gone round a cycle. If the cycle is *idle* (it only reads, fences, or writes back
+//! what an atomic read), an execution without it has the same outcome, so the path is not followed further. One idle
+//! cycle is kept where it could be one end of a race. Other cycles are followed up to a bound.
+
+use crate::holdings::{Holdings, Needs, Writers};
+use crate::machine::{Cursor, Machine, Operation, Pending, Reads, members};
+use crate::paths::{Bounds, Ending, Path, Paths, TooMany, is_dependent, summary};
+use rustc_hash::FxHashMap;
+use scopewise_program::{Data, Effect, Fingerprint, Pc, ThreadId};
+use std::mem::discriminant;
+use std::ops::Range;
+
+/// The most values of all locations, steps of one round, and paths of one thread.
+const MAX_VALUES: usize = 1 << 16;
+const MAX_STEPS: usize = 10_000_000;
+const MAX_PATHS: usize = 20_000;
+
+/// What a path records beside each operation.
+struct Footstep {
+    /// The thread's state before it.
+    state: Option<Fingerprint>,
+    idle: bool,
+    /// What the value that it read needs.
+    needs: Needs,
+}
+
+/// One walk through the paths of all threads.
+pub struct Round<'a> {
+    /// The values for the next round.
+    pub next: Holdings,
+    /// Whether another round may find more.
+    pub news: bool,
+    /// The first round takes only the writes that start a chain.
+    pub starts_only: bool,
+    pub writers: &'a mut Writers,
+    pub steps: usize,
+}
+
+/// A depth-first walk through the paths of one thread.
+pub struct Walk<'a, 'r, 'p> {
+    machine: &'a mut Machine<'p>,
+    paths: &'a mut Paths,
+    bounds: Bounds<'a>,
+    thread: ThreadId,
+    round: &'a mut Round<'r>,
+    operations: Vec<Operation>,
+    trail: Vec<Footstep>,
+    numbers: FxHashMap<Vec<Operation>, Vec<usize>>,
+    /// The number of the path at each leaf so far.
+    reached: Vec<usize>,
+}
+
+impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
+    pub fn run(
+        machine: &'a mut Machine<'p>,
+        paths: &'a mut Paths,
+        round: &'a mut Round<'r>,
+        bounds: Bounds<'a>,
+        thread: ThreadId,
+    ) -> Result<(), TooMany> {
+        let (cursor, size) = (Cursor::new(machine.program, thread), machine.deps.size());
+        let (operations, trail, numbers, reached) = Default::default();
+        let mut walk = Walk { machine, paths, bounds, thread, round, operations, trail, numbers, reached };
+        let result = walk.explore(cursor, 0);
+        walk.machine.deps.truncate(size);
+        result.map(|_| ())
+    }
+
+    fn end(&mut self, ending: Ending) {
+        let paths = &mut self.paths.threads[self.thread.index()];
+        let same =
+            self.numbers.get(&self.operations).and_then(|all| all.iter().find(|&&path| paths[path].ending == ending));
+        self.reached.push(same.copied().unwrap_or(paths.len()));
+        if same.is_none() {
+            self.numbers.entry(self.operations.clone()).or_default().push(paths.len());
+            paths.push(Path {
+                operations: self.operations.clone(),
+                ending,
+                values: vec![[0; 2]; self.operations.len()],
+            });
+        }
+    }
+
+    /// The last operation before `end` that started in `state`.
+    fn cycle_start(&self, state: Option<Fingerprint>, end: usize) -> Option<usize> {
+        state.and_then(|_| self.trail[..end].iter().rposition(|step| step.state == state))
+    }
+
+    /// Follows every path from `cursor`; an idle cycle that ended at `kept` was kept, unless that is 0. Returns the
+    /// reads whose values made a difference.
+    fn explore(&mut self, mut cursor: Cursor<'p>, mut kept: usize) -> Result<Reads, TooMany> {
+        self.round.steps += 1;
+        let paths = self.paths.threads[self.thread.index()].len();
+        if self.round.steps > MAX_STEPS
+            || self.round.next.len() > MAX_VALUES
+            || paths > MAX_PATHS
+            || (self.bounds.stop)()
+        {
+            return Err(TooMany);
+        }
+        let next = self.machine.next(&mut cursor);
+        let mut used = self.machine.take_used();
+        let pending = match next {
+            Ok(pending) => pending,
+            Err(halt) => {
+                self.end(Ending::Halt(halt));
+                return Ok(used);
+            }
+        };
+        let (pc, state, index) = (pending.operation.pc, cursor.state(), self.operations.len());
+        if let Some(start) = self.cycle_start(state, index) {
+            // With other values in the registers, the state might not have repeated.
+            used = Reads::MAX;
+            if self.operations[start..].iter().all(|operation| operation.barrier().is_none()) {
+                self.end(Ending::Cycle(start));
+            }
+            if self.trail[start..].iter().all(|step| step.idle) && start >= kept {
+                let mut write_backs =
+                    self.operations[start..].iter().filter(|operation| operation.written().is_some()).peekable();
+                let keep = kept == 0 && (self.bounds.races || write_backs.peek().is_some());
+                self.paths.write_backs.extend(write_backs.map(|operation| (self.thread, operation.pc)));
+                if !keep {
+                    return Ok(used);
+                }
+                kept = index;
+            }
+        }
+        if self.operations.iter().filter(|operation| operation.pc == pc).count() >= self.bounds.visits {
+            self.end(self.bound(pc));
+            return Ok(Reads::MAX);
+        }
+        Ok(used | self.branch(&cursor, &pending, state, kept)?)
+    }
+
+    /// Does `pending` with each value that it may read.
+    fn branch(
+        &mut self,
+        cursor: &Cursor<'p>,
+        pending: &Pending,
+        state: Option<Fingerprint>,
+        kept: usize,
+    ) -> Result<Reads, TooMany> {
+        let index = self.operations.len();
+        self.paths.values.cover(&self.machine.locations);
+        self.round.next.cover(&self.machine.locations);
+        let olds = match pending.operation.read() {
+            Some(read) => self.paths.values.of(read.location).to_vec(),
+            None => vec![(Data::default(), Needs::NOTHING)],
+        };
+        let operands = members(pending.operation.dependencies()).filter(|_| pending.operation.written().is_some());
+        let operands = operands.fold(Needs::NOTHING, |all, read| all.and(&self.trail[read].needs, 0));
+        let dependent = is_dependent(&pending.operation);
+        let once = state.is_none() && dependent && pending.operation.written().is_some();
+        let own = if once { self.round.writers.bit(self.thread, pending.operation.pc) } else { 0 };
+        let mut used = 0;
+        // If the value made no difference, the same paths follow any other with the same kind of effect.
+        let mut shared: Vec<(_, Range<usize>)> = Vec::new();
+        for (old, needs) in olds {
+            let effect = pending.effect(old);
+            let leaves = match shared.iter().find(|(kind, _)| *kind == discriminant(&effect)) {
+                Some((_, leaves)) => leaves.clone(),
+                None => {
+                    let (mut cursor, size, first) = (cursor.clone(), self.machine.deps.size(), self.reached.len());
+                    let (operation, new) = self.machine.perform(&mut cursor, pending, old);
+                    let writes_back = operation.read().is_some() && new == Some(old);
+                    self.trail.push(Footstep {
+                        state,
+                        idle: operation.barrier().is_none() && (new.is_none() || writes_back),
+                        needs,
+                    });
+                    self.operations.push(operation);
+                    let below = self.explore(cursor, kept)?;
+                    self.operations.pop();
+                    self.trail.pop();
+                    self.machine.deps.truncate(size);
+                    if below >> index & 1 == 0 {
+                        shared.push((discriminant(&effect), first..self.reached.len()));
+                    }
+                    used |= below;
+                    first..self.reached.len()
+                }
+            };
+            let mut new_summary = 0;
+            if let (Effect::Write(new), Some(target)) = (effect, pending.operation.written()) {
+                let postponed = dependent && self.round.starts_only;
+                self.round.news |= postponed || self.round.next.add(target.location, new, &operands.and(&needs, own));
+                new_summary = summary(new.bits);
+            }
+            self.round.steps += 1 + leaves.len() / 16;
+            for &path in &self.reached[leaves] {
+                let [reads, writes] = &mut self.paths.threads[self.thread.index()][path].values[index];
+                (*reads, *writes) = (*reads | summary(old.bits), *writes | new_summary);
+            }
+        }
+        Ok(used)
+    }
+
+    fn bound(&self, pc: Pc) -> Ending {
+        let is_spare = |index: usize| {
+            let operation = &self.operations[index];
+            let overwritten = |target| self.operations[index + 1..].iter().any(|later| later.written() == Some(target));
+            operation.barrier().is_none()
+                && operation.written().is_none_or(|target| operation.read().is_none() && overwritten(target))
+        };
+        let (mut spare, mut stored, mut free) = (0, 0, 0);
+        for (end, step) in self.trail.iter().enumerate() {
+            let Some(start) = self.cycle_start(step.state, end).filter(|&start| start >= free) else { continue };
+            let stores = self.operations[start..end].iter().filter_map(Operation::written);
+            let stores = stores.fold(0, |all, target| all | summary(target.location as u128));
+            if stores != 0 && (start..end).all(is_spare) {
+                (spare, stored, free) = (spare + 1, stored | stores, end);
+            }
+        }
+        Ending::Bound { pc, spare, stored }
+    }
+}
