@@ -12,6 +12,9 @@ use scopewise_program::{Pc, ThreadId};
 use scopewise_report::{FaultKind, Findings, Gap, Progress, Step};
 use std::ops::ControlFlow::{self, Break, Continue};
 
+/// The most combinations of final values in one execution.
+const MAX_FINALS: usize = 1 << 18;
+
 /// What a search is for.
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {
@@ -28,6 +31,8 @@ pub struct Collected {
     pub findings: Findings,
     /// Where a thread can come to the bound.
     pub bound: Option<Step>,
+    /// Whether it does so in a cycle of states.
+    pub cyclic: bool,
     pub witness: Option<Vec<Step>>,
 }
 
@@ -39,7 +44,7 @@ pub struct Collector<'a> {
     pub progress: &'a Progress,
     pub collected: Collected,
     /// The pairs of instructions whose race has been reported, each with its launch.
-    pub races: FxHashSet<[(u32, Pc); 2]>,
+    pub reported: FxHashSet<[(u32, Pc); 2]>,
 }
 
 impl Observer for Collector<'_> {
@@ -69,6 +74,11 @@ impl Observer for Collector<'_> {
         // all there is to find, and once one choice of them shows it, the others need no look.
         let complete = execution.is_complete();
         let finals = complete.then(|| execution.finals(self.observed, judge));
+        if finals.iter().flatten().fold(1usize, |count, values| count.saturating_mul(values.len())) > MAX_FINALS {
+            let message = format!("racing writes give one execution more than {MAX_FINALS} outcomes");
+            self.gap(message, None, Some("ask about fewer locations"));
+            return Continue(());
+        }
         let everything = matches!(self.goal, Goal::Everything { .. });
         if let (Goal::Outcome(wanted), Some(finals)) = (self.goal, &finals)
             && !has_outcome(finals, wanted)
@@ -147,7 +157,8 @@ impl Collector<'_> {
         }
         for (thread, ending) in execution.endings() {
             match ending {
-                Ending::Bound { pc, .. } => {
+                Ending::Bound { pc, cyclic, .. } => {
+                    self.collected.cyclic |= cyclic;
                     self.collected
                         .bound
                         .get_or_insert_with(|| step_at(program, thread, *pc, "can go round this loop once more"));
@@ -216,7 +227,7 @@ impl Collector<'_> {
             let points = [layout.points[a].unwrap_or(second), second];
             let mut instructions = points.map(|point| (threads[point.0].launch, layout.operation(point).pc));
             instructions.sort_unstable();
-            if self.races.insert(instructions) {
+            if self.reported.insert(instructions) {
                 self.collected.findings.faults.push(execution.race(points));
             }
         }

@@ -11,10 +11,13 @@ use std::cell::Cell;
 use std::ops::ControlFlow::Break;
 
 /// How often a path may come to one instruction, in each attempt.
-const VISITS: [usize; 7] = [3, 5, 8, 12, 20, 40, 128];
+const VISITS: [usize; 7] = [3, 5, 8, 12, 20, 40, 64];
 
 /// The work that an attempt after the first may take, in steps of the enumeration.
 const LATER_ATTEMPT: u64 = 3_000_000;
+/// The same if a thread is going round a cycle, which seldom has an end to find.
+const CYCLIC_ATTEMPT: u64 = 30_000;
+const CYCLIC_VISITS: usize = 12;
 
 /// Searches for `goal`, and gives up as if stopped after `budget` steps.
 pub fn explore(program: &Program, model: &Model, goal: Goal, progress: &Progress, budget: u64) -> Collected {
@@ -46,12 +49,14 @@ pub fn explore(program: &Program, model: &Model, goal: Goal, progress: &Progress
             }
             break;
         };
-        let (collected, races) = Default::default();
-        let mut collector = Collector { model, paths: &paths, observed: &observed, goal, progress, collected, races };
+        let (collected, reported) = Default::default();
+        let mut collector =
+            Collector { model, paths: &paths, observed: &observed, goal, progress, collected, reported };
         let mut enumeration = Enumeration {
             machine: &mut machine,
             paths: &paths,
             observed: &observed,
+            races,
             observer: &mut collector,
             stop: &stop,
         };
@@ -66,10 +71,10 @@ pub fn explore(program: &Program, model: &Model, goal: Goal, progress: &Progress
         now.findings.stopped = !finished;
         now.findings.assumptions.extend(assumption(&paths, model).map(String::from));
         (best, covered) = (now, visits);
-        if !finished || best.bound.is_none() {
+        if !finished || best.bound.is_none() || (best.cyclic && visits >= CYCLIC_VISITS) {
             break;
         }
-        limit.set(budget.min(steps.get() + LATER_ATTEMPT));
+        limit.set(budget.min(steps.get() + if best.cyclic { CYCLIC_ATTEMPT } else { LATER_ATTEMPT }));
     }
     best.findings.stopped |= progress.stopped() && (covered == 0 || best.bound.is_some());
     if let Some(step) = best.bound.take() {

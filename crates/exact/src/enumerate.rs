@@ -1,6 +1,7 @@
 //! Enumerates candidate executions: a path for each thread, the barriers' passage, coherence, reads-from, and values.
 
 use crate::barriers::{Passage, Point, each_passage};
+use crate::cycles::{Allowance, cycle_start};
 use crate::execution::Execution;
 use crate::layout::Layout;
 use crate::machine::{Cursor, Machine};
@@ -26,6 +27,8 @@ pub struct Enumeration<'a, 'p> {
     pub paths: &'a Paths,
     /// The locations whose final values are wanted.
     pub observed: &'a [usize],
+    /// Whether the paths keep an idle cycle for its races.
+    pub races: bool,
     pub observer: &'a mut dyn Observer,
     pub stop: &'a dyn Fn() -> bool,
 }
@@ -121,9 +124,9 @@ impl Enumeration<'_, '_> {
         let mut replay = Replay { machine: self.machine, slots, guesses, accept, stop: self.stop };
         replay.run(&mut |machine, cursors, slots| {
             let mut running = (0..cursors.len()).filter(|&thread| frame.passage.stuck[thread].is_none());
-            if running
-                .all(|thread| ends_as(&frame.chosen[thread].ending, machine, &mut cursors[thread], &slots[thread]))
-            {
+            if running.all(|thread| {
+                ends_as(&frame.chosen[thread].ending, machine, &mut cursors[thread], &slots[thread], self.races)
+            }) {
                 self.observer.candidate(&Execution { machine, frame, cursors, slots }, judge)
             } else {
                 Continue(())
@@ -132,11 +135,21 @@ impl Enumeration<'_, '_> {
     }
 }
 
-fn ends_as(ending: &Ending, machine: &mut Machine, cursor: &mut Cursor, slots: &[Slot]) -> bool {
-    match (ending, machine.next(cursor)) {
-        (Ending::Halt(expected), Err(halt)) => *expected == halt,
-        (&Ending::Cycle(start), Ok(_)) => cursor.state() == slots[start].state,
-        (&Ending::Bound { pc, .. }, Ok(pending)) => pending.operation.pc == pc,
-        _ => false,
+/// Whether a thread that has filled `slots` ends as its path says, and went round no cycle that the walk would cut.
+/// Values with which it does so can fit the operations of a path that is there for other values.
+fn ends_as(ending: &Ending, machine: &mut Machine, cursor: &mut Cursor, slots: &[Slot], races: bool) -> bool {
+    let mut allowance = Allowance::new(races);
+    let mut trail = Vec::new();
+    if slots.iter().any(|slot| slot.footstep.state.is_some()) {
+        trail.extend(slots.iter().map(|slot| slot.footstep));
     }
+    (0..trail.len()).all(|index| allowance.admits(&trail[..index], trail[index].state))
+        && match (ending, machine.next(cursor)) {
+            (Ending::Halt(expected), Err(halt)) => *expected == halt,
+            (&Ending::Cycle(start), Ok(_)) => cycle_start(&trail, cursor.state()) == Some(start),
+            (&Ending::Bound { pc, .. }, Ok(next)) => {
+                next.operation.pc == pc && allowance.admits(&trail, cursor.state())
+            }
+            _ => false,
+        }
 }

@@ -6,6 +6,7 @@
 
 mod barriers;
 mod collect;
+mod cycles;
 mod describe;
 mod driver;
 mod enumerate;

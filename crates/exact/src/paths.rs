@@ -27,6 +27,8 @@ pub enum Ending {
         pc: Pc,
         spare: usize,
         stored: Summary,
+        /// Whether it has gone round a cycle that is not idle, and so may well never stop.
+        cyclic: bool,
     },
 }
 

@@ -1,8 +1,9 @@
 //! Runs the threads under a given reads-from relation, which yields the values or shows that there are none.
 
 use crate::barriers::Point;
+use crate::cycles::Footstep;
 use crate::machine::{Cursor, Machine, Operation};
-use scopewise_program::{Data, Fingerprint};
+use scopewise_program::Data;
 use std::ops::ControlFlow::{self, Continue};
 
 /// An operation that a thread is to do, and what became of it.
@@ -12,8 +13,7 @@ pub struct Slot {
     pub source: Option<Point>,
     pub old: Data,
     pub new: Data,
-    /// The thread's state before it.
-    pub state: Option<Fingerprint>,
+    pub footstep: Footstep,
 }
 
 pub struct Replay<'a, 'p> {
@@ -53,7 +53,8 @@ impl<'p> Replay<'_, 'p> {
         let initial = || pending.operation.read().map(|read| self.machine.locations[read.location].initial);
         let (old, state) = (guess.or(written).or_else(initial).unwrap_or_default(), cursor.state());
         let (operation, new) = self.machine.perform(cursor, &pending, old);
-        self.slots[thread][index] = Slot { source, old, new: new.unwrap_or_default(), state };
+        let footstep = Footstep::new(state, &operation, old, new);
+        self.slots[thread][index] = Slot { source, old, new: new.unwrap_or_default(), footstep };
         (self.accept)((thread, index), &operation)
     }
 

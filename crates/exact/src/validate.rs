@@ -99,7 +99,7 @@ impl Script<'_> {
         };
         let found =
             Replay { machine, slots: &mut slots, guesses, accept, stop: &|| false }.run(&mut |machine, cursors, _| {
-                let unfinished = |pc| Ending::Bound { pc, spare: 0, stored: 0 };
+                let unfinished = |pc| Ending::Bound { pc, spare: 0, stored: 0, cyclic: false };
                 endings.extend(cursors.iter_mut().map(|cursor| {
                     machine.next(cursor).map_or_else(Ending::Halt, |next| unfinished(next.operation.pc))
                 }));

@@ -1,9 +1,8 @@
 //! Walks through the paths of one thread, with the values that are known so far.
 //!
-//! A thread whose state repeats has gone round a cycle. If the cycle is *idle* (it only reads, fences, or writes back
-//! what an atomic read), an execution without it has the same outcome, so the path is not followed further. One idle
-//! cycle is kept where it could be one end of a race. Other cycles are followed up to a bound.
+//! Idle cycles are cut, and other loops are followed up to a bound.
 
+use crate::cycles::{Allowance, Footstep, cycle_start};
 use crate::holdings::{Holdings, Needs, Writers};
 use crate::machine::{Cursor, Machine, Operation, Pending, Reads, members};
 use crate::paths::{Bounds, Ending, Path, Paths, TooMany, is_dependent, summary};
@@ -16,15 +15,6 @@ use std::ops::Range;
 const MAX_VALUES: usize = 1 << 16;
 const MAX_STEPS: usize = 10_000_000;
 const MAX_PATHS: usize = 20_000;
-
-/// What a path records beside each operation.
-struct Footstep {
-    /// The thread's state before it.
-    state: Option<Fingerprint>,
-    idle: bool,
-    /// What the value that it read needs.
-    needs: Needs,
-}
 
 /// One walk through the paths of all threads.
 pub struct Round<'a> {
@@ -47,6 +37,8 @@ pub struct Walk<'a, 'r, 'p> {
     round: &'a mut Round<'r>,
     operations: Vec<Operation>,
     trail: Vec<Footstep>,
+    /// What the value needs that each operation read.
+    needs: Vec<Needs>,
     numbers: FxHashMap<Vec<Operation>, Vec<usize>>,
     /// The number of the path at each leaf so far.
     reached: Vec<usize>,
@@ -61,9 +53,9 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
         thread: ThreadId,
     ) -> Result<(), TooMany> {
         let (cursor, size) = (Cursor::new(machine.program, thread), machine.deps.size());
-        let (operations, trail, numbers, reached) = Default::default();
-        let mut walk = Walk { machine, paths, bounds, thread, round, operations, trail, numbers, reached };
-        let result = walk.explore(cursor, 0);
+        let (operations, trail, needs, numbers, reached) = Default::default();
+        let mut walk = Walk { machine, paths, bounds, thread, round, operations, trail, needs, numbers, reached };
+        let result = walk.explore(cursor, Allowance::new(bounds.races));
         walk.machine.deps.truncate(size);
         result.map(|_| ())
     }
@@ -83,14 +75,8 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
         }
     }
 
-    /// The last operation before `end` that started in `state`.
-    fn cycle_start(&self, state: Option<Fingerprint>, end: usize) -> Option<usize> {
-        state.and_then(|_| self.trail[..end].iter().rposition(|step| step.state == state))
-    }
-
-    /// Follows every path from `cursor`; an idle cycle that ended at `kept` was kept, unless that is 0. Returns the
-    /// reads whose values made a difference.
-    fn explore(&mut self, mut cursor: Cursor<'p>, mut kept: usize) -> Result<Reads, TooMany> {
+    /// Follows every path from `cursor`. Returns the reads whose values made a difference.
+    fn explore(&mut self, mut cursor: Cursor<'p>, mut allowance: Allowance) -> Result<Reads, TooMany> {
         self.round.steps += 1;
         let paths = self.paths.threads[self.thread.index()].len();
         if self.round.steps > MAX_STEPS
@@ -109,29 +95,26 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
                 return Ok(used);
             }
         };
-        let (pc, state, index) = (pending.operation.pc, cursor.state(), self.operations.len());
-        if let Some(start) = self.cycle_start(state, index) {
+        let (pc, state) = (pending.operation.pc, cursor.state());
+        if let Some(start) = cycle_start(&self.trail, state) {
             // With other values in the registers, the state might not have repeated.
             used = Reads::MAX;
             if self.operations[start..].iter().all(|operation| operation.barrier().is_none()) {
                 self.end(Ending::Cycle(start));
             }
-            if self.trail[start..].iter().all(|step| step.idle) && start >= kept {
-                let mut write_backs =
-                    self.operations[start..].iter().filter(|operation| operation.written().is_some()).peekable();
-                let keep = kept == 0 && (self.bounds.races || write_backs.peek().is_some());
+            if self.trail[start..].iter().all(|step| step.idle) {
+                let write_backs = self.operations[start..].iter().filter(|operation| operation.written().is_some());
                 self.paths.write_backs.extend(write_backs.map(|operation| (self.thread, operation.pc)));
-                if !keep {
-                    return Ok(used);
-                }
-                kept = index;
+            }
+            if !allowance.admits(&self.trail, state) {
+                return Ok(used);
             }
         }
         if self.operations.iter().filter(|operation| operation.pc == pc).count() >= self.bounds.visits {
             self.end(self.bound(pc));
             return Ok(Reads::MAX);
         }
-        Ok(used | self.branch(&cursor, &pending, state, kept)?)
+        Ok(used | self.branch(&cursor, &pending, state, allowance)?)
     }
 
     /// Does `pending` with each value that it may read.
@@ -140,7 +123,7 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
         cursor: &Cursor<'p>,
         pending: &Pending,
         state: Option<Fingerprint>,
-        kept: usize,
+        allowance: Allowance,
     ) -> Result<Reads, TooMany> {
         let index = self.operations.len();
         self.paths.values.cover(&self.machine.locations);
@@ -150,7 +133,7 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
             None => vec![(Data::default(), Needs::NOTHING)],
         };
         let operands = members(pending.operation.dependencies()).filter(|_| pending.operation.written().is_some());
-        let operands = operands.fold(Needs::NOTHING, |all, read| all.and(&self.trail[read].needs, 0));
+        let operands = operands.fold(Needs::NOTHING, |all, read| all.and(&self.needs[read], 0));
         let dependent = is_dependent(&pending.operation);
         let once = state.is_none() && dependent && pending.operation.written().is_some();
         let own = if once { self.round.writers.bit(self.thread, pending.operation.pc) } else { 0 };
@@ -164,16 +147,13 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
                 None => {
                     let (mut cursor, size, first) = (cursor.clone(), self.machine.deps.size(), self.reached.len());
                     let (operation, new) = self.machine.perform(&mut cursor, pending, old);
-                    let writes_back = operation.read().is_some() && new == Some(old);
-                    self.trail.push(Footstep {
-                        state,
-                        idle: operation.barrier().is_none() && (new.is_none() || writes_back),
-                        needs,
-                    });
+                    self.trail.push(Footstep::new(state, &operation, old, new));
+                    self.needs.push(needs);
                     self.operations.push(operation);
-                    let below = self.explore(cursor, kept)?;
+                    let below = self.explore(cursor, allowance)?;
                     self.operations.pop();
                     self.trail.pop();
+                    self.needs.pop();
                     self.machine.deps.truncate(size);
                     if below >> index & 1 == 0 {
                         shared.push((discriminant(&effect), first..self.reached.len()));
@@ -204,15 +184,18 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
             operation.barrier().is_none()
                 && operation.written().is_none_or(|target| operation.read().is_none() && overwritten(target))
         };
-        let (mut spare, mut stored, mut free) = (0, 0, 0);
+        let (mut spare, mut stored, mut free, mut cyclic) = (0, 0, 0, false);
         for (end, step) in self.trail.iter().enumerate() {
-            let Some(start) = self.cycle_start(step.state, end).filter(|&start| start >= free) else { continue };
+            let Some(start) = cycle_start(&self.trail[..end], step.state).filter(|&start| start >= free) else {
+                continue;
+            };
+            cyclic |= self.trail[start..end].iter().any(|step| !step.idle);
             let stores = self.operations[start..end].iter().filter_map(Operation::written);
             let stores = stores.fold(0, |all, target| all | summary(target.location as u128));
             if stores != 0 && (start..end).all(is_spare) {
                 (spare, stored, free) = (spare + 1, stored | stores, end);
             }
         }
-        Ending::Bound { pc, spare, stored }
+        Ending::Bound { pc, spare, stored, cyclic }
     }
 }

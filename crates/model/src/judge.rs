@@ -149,9 +149,9 @@ impl<'m> Judge<'m> {
         pairs.retain(|&(a, b)| a != b && !size.has(&order, a, b) && !size.has(&order, b, a));
         // Neighbours in a thread come first: they usually have one viable direction, and it settles many other pairs.
         let events = &self.values.skeleton.events;
-        pairs.sort_by_key(
-            |&(a, b)| if events[a].thread == events[b].thread { (0, a.abs_diff(b)) } else { (1, a.max(b)) },
-        );
+        pairs.sort_by_key(|&(a, b)| {
+            if events[a].thread == events[b].thread { (0, a.abs_diff(b)) } else { (a.max(b), a.abs_diff(b)) }
+        });
         let flow = if self.viable() { self.orient(choice.variable, &pairs, visit) } else { Continue(()) };
         if grew {
             self.values.edit(choice.variable).copy_from_slice(&before);
