@@ -15,6 +15,8 @@ use std::time::{Duration, Instant};
 
 /// How often time limits are looked at.
 const TICK: Duration = Duration::from_millis(20);
+/// Interrupts this close together count as one: `timeout` signals both the process and its group.
+const GRACE: Duration = Duration::from_secs(1);
 /// The searches recurse. Only the pages that they touch take memory.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -126,12 +128,12 @@ pub fn run(files: &[PathBuf], options: &Options, work: impl Fn(&Job, &mut Report
     })
 }
 
-/// The first Ctrl-C asks the jobs to report what they have; a second ends the process.
+/// The first Ctrl-C asks the jobs to report what they have; a later one ends the process.
 fn stop_on_interrupt(jobs: Arc<[Job]>) {
-    let mut interrupted = false;
+    let mut first = None;
     // Without the handler Ctrl-C still ends the process, which is no reason to refuse the work.
     let _ = ctrlc::set_handler(move || {
-        if std::mem::replace(&mut interrupted, true) {
+        if first.get_or_insert_with(Instant::now).elapsed() >= GRACE {
             std::process::exit(Verdict::Inconclusive.exit_code().into());
         }
         interrupt(&jobs);

@@ -29,7 +29,8 @@ fn an_interrupt_leaves_the_remaining_files_inconclusive() {
     let mut child = command(&project, &["ok.ptx", "endless.ptx", "race.ptx"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.next().unwrap().contains(r#""verdict":"ok""#));
-    assert!(Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap().success());
+    // Twice, as `timeout` does.
+    Command::new("sh").arg("-c").arg(format!("kill -INT {0}; kill -INT {0}", child.id())).status().unwrap();
     let rest: Vec<String> = lines.collect();
     assert_eq!(child.wait().unwrap().code(), Some(3));
     assert_eq!(rest.len(), 2);
