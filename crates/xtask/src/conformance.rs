@@ -57,7 +57,7 @@ impl Suite {
                     format!("WRONG: expected {}, got {}", label.expect, summary(report))
                 }
             };
-            println!("{:32} {seconds:6.2} s  {result}", kernel.file_name().unwrap_or_default().to_string_lossy());
+            println!("{:32} {seconds:7.3} s  {result}", kernel.file_name().unwrap_or_default().to_string_lossy());
         }
         println!("{} of {} kernels get their verdict", kernels.len() - wrong, kernels.len());
         if wrong == 0 { Ok(()) } else { Err("the kernel suite failed".into()) }
@@ -65,7 +65,7 @@ impl Suite {
 
     pub fn litmus(&self) -> Result<()> {
         let directory = self.shared.join("litmus/dartagnan");
-        let page = read(&root().join(DISAGREEMENTS))?;
+        let page = read(&root().join(DISAGREEMENTS)).unwrap_or_default();
         let mut wrong = 0;
         for (table, model, claim) in TABLES {
             let rows = rows(&directory.join(table))?;
