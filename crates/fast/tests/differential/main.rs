@@ -1,0 +1,97 @@
+//! The two searches check each other on seeded random programs.
+//!
+//! `SCOPEWISE_SEEDS=FROM..TO` runs other seeds than the quick share.
+
+mod generate;
+mod lower;
+
+use generate::Sketch;
+use scopewise_model::Model;
+use scopewise_program::Program;
+use scopewise_report::{FaultKind, Findings, Progress};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Agreement {
+    Race,
+    Hang,
+    Outcomes,
+    /// The exact search is inconclusive, as it can be for a loop that writes.
+    Undecided,
+}
+
+fn has(findings: &Findings, kind: FaultKind) -> bool {
+    findings.faults.iter().any(|fault| fault.kind == kind)
+}
+
+fn compare(program: &Program, model: &Model, options: &scopewise_fast::Options) -> Result<Agreement, String> {
+    let mut races = scopewise_exact::Options::default();
+    races.races = true;
+    let exact = scopewise_exact::search(program, model, &races, &Progress::default());
+    let (fast, witness) = scopewise_fast::search_with_witness(program, options);
+
+    if let Some(witness) = witness {
+        let races = scopewise_exact::validate(program, model, &witness.trace)
+            .map_err(|reason| format!("the witness is no execution: {reason}\n{witness:?}"))?;
+        let at = |index: usize| (witness.trace[index].thread, witness.trace[index].pc);
+        if !races.iter().any(|&(a, b)| witness.race == [at(a), at(b)] || witness.race == [at(b), at(a)]) {
+            return Err(format!("the witness does not race\n{witness:?}"));
+        }
+    }
+    if !exact.gaps.is_empty() && !has(&exact, FaultKind::Race) {
+        return Ok(Agreement::Undecided);
+    }
+    if fast.faults.is_empty() && !fast.gaps.is_empty() {
+        return Err(format!("the fast search is inconclusive: {}", fast.gaps[0].message));
+    }
+    // The fast search stops at its first fault, so after a hang it says nothing of races.
+    for (kind, agreement) in [(FaultKind::Race, Agreement::Race), (FaultKind::Hang, Agreement::Hang)] {
+        if has(&fast, kind) {
+            return has(&exact, kind).then_some(agreement).ok_or(format!("only the fast search finds a {kind:?}"));
+        }
+    }
+    if let Some(fault) = exact.faults.first() {
+        return Err(format!("only the exact search finds a {:?}: {:?}", fault.kind, fault.steps));
+    }
+    if fast.outcomes != exact.outcomes {
+        let columns: Vec<&str> = program.observed.iter().map(|column| column.0.as_str()).collect();
+        let missed: Vec<_> = exact.outcomes.difference(&fast.outcomes).collect();
+        let invented: Vec<_> = fast.outcomes.difference(&exact.outcomes).collect();
+        return Err(format!("of {columns:?} the fast search misses {missed:?} and invents {invented:?}"));
+    }
+    Ok(Agreement::Outcomes)
+}
+
+#[test]
+fn the_searches_agree() {
+    let seeds = std::env::var("SCOPEWISE_SEEDS").unwrap_or("0..3000".into());
+    let (from, to) = seeds.split_once("..").expect("SCOPEWISE_SEEDS is FROM..TO");
+    let seeds = from.parse::<u64>().expect("a number")..to.parse().expect("a number");
+    let models = [("ptx", scopewise_fast::Options::default()), ("ptx-6.0", scopewise_fast::Options::ptx_6_0())];
+    let models = models.map(|(name, options)| (Model::builtin(name).expect("built in"), options));
+
+    let mut tally = BTreeMap::new();
+    let mut failures = 0;
+    for seed in seeds.clone() {
+        let (model, options) = &models[usize::from(seed % 8 == 7)];
+        let check = |sketch: &Sketch| compare(&lower::program(sketch), model, options);
+        let mut sketch = generate::sketch(seed);
+        match check(&sketch) {
+            Ok(agreement) => *tally.entry(agreement).or_insert(0) += 1,
+            Err(mut reason) => {
+                while let Some(smaller) = sketch.smaller().into_iter().find_map(|s| Some((check(&s).err()?, s))) {
+                    (reason, sketch) = smaller;
+                }
+                println!("seed {seed}: {reason}");
+                sketch.threads.iter().for_each(|(placement, body)| println!("  {placement:?} {body:?}"));
+                failures += 1;
+                assert!(failures < 8, "the searches disagree");
+            }
+        }
+    }
+    println!("{tally:?}");
+    assert_eq!(failures, 0, "the searches disagree");
+    let share = |agreement| tally.get(&agreement).copied().unwrap_or(0) * 100 / (seeds.end - seeds.start);
+    assert!(share(Agreement::Outcomes) >= 40 && share(Agreement::Race) >= 10, "the programs test too little");
+    assert!(share(Agreement::Undecided) < 2, "the exact search decides too little");
+}
