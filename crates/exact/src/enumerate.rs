@@ -33,11 +33,14 @@ pub struct Enumeration<'a, 'p> {
     pub stop: &'a dyn Fn() -> bool,
 }
 
-/// A read, and the writes that could give it a value with which its thread keeps to its path.
-struct Read {
-    point: Point,
-    location: usize,
-    sources: Vec<Option<Point>>,
+/// One level of the enumeration for given paths.
+enum Decision {
+    /// The coherence order of this location.
+    Order(usize),
+    /// Which of these writes to a location the read takes its value from. The others would take its thread off its path.
+    Source { read: Point, location: usize, sources: Vec<Option<Point>> },
+    /// No choice: whether the values so far keep the threads on their paths.
+    Values,
 }
 
 /// What is fixed while coherence and reads-from are chosen.
@@ -73,49 +76,98 @@ impl Enumeration<'_, '_> {
             self.observer.too_large();
             return Continue(());
         }
-        let mut reads = Vec::new();
-        for (point, location) in layout.all().filter_map(|(point, operation)| Some((point, operation.read()?.location)))
-        {
-            let wanted = chosen[point.0].values[point.1][0];
-            let initial = summary(self.machine.locations[location].initial.bits);
-            let fits = |write: &Option<Point>| {
-                write.map_or(initial, |(thread, index)| chosen[thread].values[index][1]) & wanted != 0
-            };
-            let sources: Vec<_> = layout.writes(location).filter(|&write| write != Some(point)).filter(fits).collect();
-            if sources.is_empty() {
-                return Continue(());
-            }
-            reads.push(Read { point, location, sources });
-        }
-        reads.sort_by_key(|read| read.sources.len());
-        let mut slots: Vec<_> = layout.operations.iter().map(|all| vec![Slot::default(); all.len()]).collect();
-        judge.load(layout.skeleton(self.machine, passage));
         let frame = Frame { chosen, passage, layout };
-        judge.each_coherence(&mut |judge| self.choose_sources(frame, &reads, &mut slots, judge))
+        let Some(decisions) = self.decisions(frame) else { return Continue(()) };
+        let mut slots: Vec<_> = layout.operations.iter().map(|all| vec![Slot::default(); all.len()]).collect();
+        for (point, operation) in layout.all() {
+            slots[point.0][point.1].source = operation.read().map(|_| point);
+        }
+        judge.load(layout.skeleton(self.machine, passage));
+        self.decide(frame, &decisions, &mut slots, judge)
     }
 
-    fn choose_sources(
+    /// What there is to choose, location by location as the threads come to them. `None` if a read has no source.
+    fn decisions(&self, Frame { chosen, layout, .. }: Frame) -> Option<Vec<Decision>> {
+        let accesses = layout.all().filter_map(|(point, op)| Some((point.1, op.read().or(op.written())?.location)));
+        let mut accesses: Vec<(usize, usize)> = accesses.collect();
+        accesses.sort_unstable();
+        let branches = self.paths.threads.iter().any(|paths| paths.len() > 1);
+        let (mut decisions, mut done) = (Vec::new(), Vec::new());
+        for (_, location) in accesses {
+            if done.contains(&location) {
+                continue;
+            }
+            let writes: Vec<_> = layout.writes(location).collect();
+            if branches && matches!(decisions.last(), Some(Decision::Source { .. })) {
+                decisions.push(Decision::Values);
+            }
+            // The first one also puts the initial writes before all others.
+            if done.is_empty() || writes.len() > 2 {
+                decisions.push(Decision::Order(location));
+            }
+            done.push(location);
+            let initial = summary(self.machine.locations[location].initial.bits);
+            let values = |(thread, index): Point| chosen[thread].values[index];
+            for (read, _) in layout.all().filter(|(_, op)| op.read().is_some_and(|read| read.location == location)) {
+                let fits = |&write: &Option<Point>| {
+                    write != Some(read) && write.map_or(initial, |write| values(write)[1]) & values(read)[0] != 0
+                };
+                let sources: Vec<_> = writes.iter().copied().filter(fits).collect();
+                if sources.is_empty() {
+                    return None;
+                }
+                decisions.push(Decision::Source { read, location, sources });
+            }
+        }
+        Some(decisions)
+    }
+
+    fn decide(
         &mut self,
         frame: Frame,
-        reads: &[Read],
+        decisions: &[Decision],
         slots: &mut [Vec<Slot>],
         judge: &mut Judge,
     ) -> ControlFlow<()> {
         if (self.stop)() {
             return Break(());
         }
-        let Some((read, rest)) = reads.split_first() else { return self.replay(frame, slots, judge) };
-        for &source in &read.sources {
-            let (write, event) =
-                (frame.layout.write_event(read.location, source), frame.layout.first_event(read.point));
-            slots[read.point.0][read.point.1].source = source;
-            judge.set_reads_from(write, event, true);
-            if judge.viable() {
-                self.choose_sources(frame, rest, slots, judge)?;
+        let Some((decision, rest)) = decisions.split_first() else { return self.replay(frame, slots, judge) };
+        match *decision {
+            Decision::Order(location) => {
+                judge.each_coherence(location, &mut |judge| self.decide(frame, rest, slots, judge))
             }
-            judge.set_reads_from(write, event, false);
+            Decision::Values if self.starts_well(frame, slots) => self.decide(frame, rest, slots, judge),
+            Decision::Values => Continue(()),
+            Decision::Source { read, location, ref sources } => {
+                for &source in sources {
+                    let (write, event) = (frame.layout.write_event(location, source), frame.layout.first_event(read));
+                    slots[read.0][read.1].source = source;
+                    judge.set_reads_from(write, event, true);
+                    if judge.viable() {
+                        self.decide(frame, rest, slots, judge)?;
+                    }
+                    judge.set_reads_from(write, event, false);
+                }
+                slots[read.0][read.1].source = Some(read);
+                Continue(())
+            }
         }
-        Continue(())
+    }
+
+    fn starts_well(&mut self, frame: Frame, slots: &mut [Vec<Slot>]) -> bool {
+        let accept = &mut |point, operation: &_| frame.layout.operation(point) == operation;
+        let mut replay = Replay { machine: self.machine, slots, guesses: &|_| Vec::new(), accept, stop: self.stop };
+        replay.starts_well(&|machine, cursor, thread| {
+            let (path, next) = (frame.chosen[thread], machine.next(cursor).map(|next| next.operation.pc));
+            match (path.operations.get(cursor.done), &path.ending) {
+                _ if frame.passage.stuck[thread].is_some_and(|at| at < cursor.done) => true,
+                (Some(operation), _) => next == Ok(operation.pc),
+                (None, Ending::Halt(halt)) => next.err().as_ref() == Some(halt),
+                (None, &Ending::Cycle(start)) => next == Ok(path.operations[start].pc),
+                (None, &Ending::Bound { pc, .. }) => next == Ok(pc),
+            }
+        })
     }
 
     fn replay(&mut self, frame: Frame, slots: &mut [Vec<Slot>], judge: &mut Judge) -> ControlFlow<()> {

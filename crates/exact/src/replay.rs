@@ -39,6 +39,17 @@ impl<'p> Replay<'_, 'p> {
         flow
     }
 
+    /// Runs the threads as far as they get without a guess, and asks `fits` about each where it stops. A read whose
+    /// source is not chosen yet has itself as its source, and so stops its thread.
+    pub fn starts_well(&mut self, fits: &dyn Fn(&mut Machine<'p>, &mut Cursor<'p>, usize) -> bool) -> bool {
+        let (program, size) = (self.machine.program, self.machine.deps.size());
+        let mut cursors: Vec<_> = program.thread_ids().map(|id| Cursor::new(program, id)).collect();
+        let well = self.run_freely(&mut cursors)
+            && cursors.iter_mut().enumerate().all(|(thread, cursor)| fits(self.machine, cursor, thread));
+        self.machine.deps.truncate(size);
+        well
+    }
+
     /// The write that `thread` must wait for before its next operation.
     fn awaited(&self, cursors: &[Cursor], thread: usize) -> Option<Point> {
         self.slots[thread].get(cursors[thread].done)?.source.filter(|&(writer, index)| cursors[writer].done <= index)
@@ -58,22 +69,30 @@ impl<'p> Replay<'_, 'p> {
         (self.accept)((thread, index), &operation)
     }
 
+    /// Runs until each thread is done or must wait. False if one does something else than it was meant to.
+    fn run_freely(&mut self, cursors: &mut [Cursor<'p>]) -> bool {
+        let mut moved = true;
+        while std::mem::take(&mut moved) {
+            for thread in 0..cursors.len() {
+                while cursors[thread].done < self.slots[thread].len() && self.awaited(cursors, thread).is_none() {
+                    if !self.step(&mut cursors[thread], thread, None) {
+                        return false;
+                    }
+                    moved = true;
+                }
+            }
+        }
+        true
+    }
+
     fn advance(
         &mut self,
         mut cursors: Vec<Cursor<'p>>,
         guessed: &mut Vec<Point>,
         finish: Finish<'_, 'p>,
     ) -> ControlFlow<()> {
-        let mut moved = true;
-        while std::mem::take(&mut moved) {
-            for thread in 0..cursors.len() {
-                while cursors[thread].done < self.slots[thread].len() && self.awaited(&cursors, thread).is_none() {
-                    if !self.step(&mut cursors[thread], thread, None) {
-                        return Continue(());
-                    }
-                    moved = true;
-                }
-            }
+        if !self.run_freely(&mut cursors) {
+            return Continue(());
         }
         let refuted = |&(thread, index): &Point| {
             let Slot { source, old, .. } = self.slots[thread][index];

@@ -52,11 +52,11 @@ impl<'m> Judge<'m> {
         self.violated().is_none()
     }
 
-    /// Enumerates the part of the coherence order that must be chosen whatever is read. Doing so before `rf` is chosen
-    /// loses nothing, and lets [`viable`](Self::viable) reject far more.
-    pub fn each_coherence(&mut self, visit: Visit<'_, 'm>) -> ControlFlow<()> {
+    /// Enumerates the part of the coherence order of `location` that must be chosen whatever else is read. Doing so
+    /// before its reads are chosen loses nothing, and lets [`viable`](Self::viable) reject far more.
+    pub fn each_coherence(&mut self, location: usize, visit: Visit<'_, 'm>) -> ControlFlow<()> {
         match self.model.choices.iter().find(|choice| choice.variable == self.model.co) {
-            Some(&choice) => self.extend(choice, visit),
+            Some(&choice) => self.extend(choice, Some(location), visit),
             None => visit(self),
         }
     }
@@ -121,15 +121,16 @@ impl<'m> Judge<'m> {
         self.open &= !self.model.graph.nodes[variable].grows;
         let flow = match rest.split_first() {
             _ if !self.viable() => Continue(()),
-            Some((&next, rest)) => self.extend(next, &mut |judge| judge.close(next.variable, rest, visit)),
+            Some((&next, rest)) => self.extend(next, None, &mut |judge| judge.close(next.variable, rest, visit)),
             None => visit(self),
         };
         self.open = open;
         flow
     }
 
-    /// Enumerates the least extensions of an order that take in what is certain of its base and its pairs.
-    fn extend(&mut self, choice: Choice, visit: Visit<'_, 'm>) -> ControlFlow<()> {
+    /// Enumerates the least extensions of an order that take in what is certain of its base and its pairs, or
+    /// only its pairs at `location`.
+    fn extend(&mut self, choice: Choice, location: Option<usize>, visit: Visit<'_, 'm>) -> ControlFlow<()> {
         let size = self.values.size;
         let before = self.values.get(choice.variable).to_vec();
         let mut order = before.clone();
@@ -147,8 +148,9 @@ impl<'m> Judge<'m> {
         let mut pairs =
             if self.only_grows(choice.pairs) { size.pairs(self.values.get(choice.pairs)) } else { Vec::new() };
         pairs.retain(|&(a, b)| a != b && !size.has(&order, a, b) && !size.has(&order, b, a));
-        // Neighbours in a thread come first: they usually have one viable direction, and it settles many other pairs.
         let events = &self.values.skeleton.events;
+        pairs.retain(|&(a, _)| location.is_none() || events[a].action.target().map(|at| at.location) == location);
+        // Neighbours in a thread come first: they usually have one viable direction, and it settles many other pairs.
         pairs.sort_by_key(|&(a, b)| {
             if events[a].thread == events[b].thread { (0, a.abs_diff(b)) } else { (a.max(b), a.abs_diff(b)) }
         });

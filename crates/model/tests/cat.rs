@@ -26,7 +26,7 @@ fn judged(text: &str) -> (usize, Vec<(usize, usize)>) {
     let model = parse(text).unwrap_or_else(|error| panic!("{text}: {error}"));
     let (mut judge, mut result) = (Judge::new(&model, &|| false), (0, Vec::new()));
     judge.load(Skeleton { events, edges: Vec::new() });
-    let _ = judge.each_coherence(&mut |judge| {
+    let _ = judge.each_coherence(0, &mut |judge| {
         judge.set_reads_from(1, 3, true);
         judge.set_reads_from(0, 5, true);
         judge.each_consistent(&mut |judge| {
