@@ -34,7 +34,13 @@ pub struct Options {
     format: Format,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+impl Options {
+    pub fn one_at_a_time(&mut self) {
+        self.jobs = Some(NonZeroUsize::MIN);
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds, such as 60 or 0.5")
 }

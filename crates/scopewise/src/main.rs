@@ -7,6 +7,8 @@ mod launch;
 mod model;
 mod nvcc;
 mod output;
+mod probe;
+mod run;
 
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -23,6 +25,10 @@ struct Cli {
 enum Command {
     /// Is this synchronisation guaranteed? Searches every execution that the memory model allows
     Check(check::Args),
+    /// What does this machine's GPU really do? Runs litmus tests and kernels many times
+    Run(run::Args),
+    /// What does this machine promise? Prints its platform file
+    Probe,
 }
 
 fn main() -> ExitCode {
@@ -32,6 +38,8 @@ fn main() -> ExitCode {
     };
     let verdict = match cli.command {
         Command::Check(args) => check::run(&args),
+        Command::Run(args) => run::run(args),
+        Command::Probe => probe::run(),
     };
     ExitCode::from(verdict.exit_code())
 }

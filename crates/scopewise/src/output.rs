@@ -37,7 +37,12 @@ pub fn usage(error: &clap::Error) -> ExitCode {
 
 /// Prints an error that belongs to no input.
 pub fn error(message: &str) -> Verdict {
-    to_stderr(&format!("error: {}\n", printable(message)));
+    error_with_help(message, None)
+}
+
+pub fn error_with_help(message: &str, help: Option<&str>) -> Verdict {
+    let help = help.map(|help| format!("help: {help}\n")).unwrap_or_default();
+    to_stderr(&format!("error: {}\n{help}", printable(message)));
     Verdict::Error
 }
 
