@@ -111,7 +111,7 @@ impl Search<'_> {
                 }
             }
             Effect::Undefined(what) => {
-                return self.fail(thread, Problem::undefined(stamp, Undefined::Mbarrier(what, request.address)));
+                return self.fail(thread, Problem::Undefined(stamp, Undefined::Mbarrier(what, request.address)));
             }
             Effect::Read | Effect::Undecided => {
                 self.log_read(thread, span, None);
@@ -149,7 +149,8 @@ impl Search<'_> {
         let Effect::Write(value) = request.effect(Data::default()) else { return false };
         let dep = self.deps.union(request.address_dep, request.control_dep);
         let stale = self.graph.message(slot.after).later.is_some();
-        let possible = self.write(thread, request, slot, value, dep, None) && self.settle(thread, stale);
+        self.write(thread, request, slot, value, dep, None);
+        let possible = self.settle(thread, stale);
         self.agents.edit(thread).thread.complete(Data::default(), Dep::NONE, &mut self.deps);
         possible
     }
@@ -175,25 +176,20 @@ impl Search<'_> {
         }
         let dep = self.note_read(thread, request, &message, Some(read), choice);
         let stale = message.later.is_some();
-        let possible = match request.effect(message.value) {
-            Effect::Write(value) => self.write(thread, request, slot, value, dep, Some(read)),
-            Effect::Read => true,
-            Effect::Undecided | Effect::Undefined(_) => {
-                let possible = self.settle(thread, stale);
-                match request.effect(message.value) {
-                    _ if !possible => {}
-                    Effect::Undefined(what) => {
-                        self.fail(thread, Problem::undefined(stamp, Undefined::Mbarrier(what, request.address)))
-                    }
-                    _ => self.unknown_operand(thread, "value that a compare-exchange compares"),
-                }
-                return possible;
-            }
-        };
-        if !(possible && self.settle(thread, stale)) {
+        let effect = request.effect(message.value);
+        if let Effect::Write(value) = effect {
+            self.write(thread, request, slot, value, dep, Some(read));
+        }
+        if !self.settle(thread, stale) {
             return false;
         }
-        self.agents.edit(thread).thread.complete(message.value, dep, &mut self.deps);
+        match effect {
+            Effect::Undecided => self.unknown_operand(thread, "value that a compare-exchange compares"),
+            Effect::Undefined(what) => {
+                self.fail(thread, Problem::Undefined(stamp, Undefined::Mbarrier(what, request.address)))
+            }
+            _ => self.agents.edit(thread).thread.complete(message.value, dep, &mut self.deps),
+        }
         true
     }
 
@@ -206,7 +202,7 @@ impl Search<'_> {
         value: Data,
         dep: Dep,
         update: Option<EventId>,
-    ) -> bool {
+    ) {
         let (access, earlier) = (request.access, *self.graph.message(slot.after));
         if access.order.releases() && access.elements > 1 && access.element == 0 {
             self.release(thread, request);
@@ -222,26 +218,30 @@ impl Search<'_> {
             heads: self.concat(own_heads, heads).filter(|_| access.is_strong()),
             own_heads,
             porf: self.porf_of(thread),
+            firm: self.agents[thread].record.view.firm,
             ..Message::new(earlier.location, value, self.deps.union(dep, request.data_dep))
         };
         self.announce(thread, &message, stamp.pc);
 
-        let id = match earlier.later.filter(|_| slot.keeps_promise) {
-            Some(promise) if self.keep_promise(promise, &message) => promise,
-            Some(_) => return false,
+        // A write that cannot keep its promise goes on as any other, for the news that it leads to.
+        let kept = earlier.later.filter(|&promise| slot.keeps_promise && self.keep_promise(promise, &message));
+        let id = match kept {
+            Some(promise) => promise,
             None => {
                 earlier.later.inspect(|&later| self.note_lap_seen(later));
                 self.graph.insert(message, slot.after)
             }
         };
         self.graph.add(stamp, access, true, id, self.program);
+        if kept.is_some() {
+            self.announce_again();
+        }
         let span = self.graph.location(message.location).span;
         self.log_write(thread, span, Some(id));
         self.close_locations(span, Some(message.location));
         if self.graph.message(id).later.is_none() {
             self.memory.store(span, value, message.dep, &mut self.deps);
         }
-        true
     }
 
     /// Checks the events that the access of `thread` just added, against Fence-SC order and for races.
@@ -254,16 +254,9 @@ impl Search<'_> {
             }
         }
         let last = *self.graph.events.last().expect("the access added an event");
-        let message = self.graph.message(last.message);
-        let (id, update) = (message.location, message.update.filter(|_| last.writes));
+        let id = self.graph.message(last.message).location;
         let location = *self.graph.location(id);
-        // The two halves of an atomic are ordered alike, except that only the write can be observed.
-        let read = update.filter(|_| !self.promises.is_empty()).map(|read| *self.graph.event(read));
-        for event in read.into_iter().chain([last]) {
-            let (stamp, access, writes) = (event.stamp, event.access, event.writes);
-            let party = Party { stamp, access, writes, message: Some(event.message), tag: None };
-            self.check_races(party, location.address, location.span, Some(id));
-        }
+        self.check_races(Party::from(&last), location.address, location.span, Some(id));
         self.agents.record(thread).accesses += 1;
         self.confirm_suspects();
         true

@@ -179,7 +179,7 @@ impl Search<'_> {
             _ => None,
         };
         if let Some(what) = illegal {
-            return self.fail(thread, Problem::undefined(self.stamp(thread), Undefined::Barrier(what, None)));
+            return self.fail(thread, Problem::Undefined(self.stamp(thread), Undefined::Barrier(what, None)));
         }
         let (warp, pc) = (self.blocks.warp_of(thread), self.agents[thread].thread.pc());
         if let Some((_, other)) = self.blocks.lanes(warp, self.blocks.warps[warp].at_barrier).next() {
@@ -203,7 +203,7 @@ impl Search<'_> {
     }
 
     fn barrier_fault(&mut self, thread: ThreadId, what: &'static str, (other, pc, _): (ThreadId, Pc, Arrival)) {
-        self.fail(thread, Problem::undefined(self.stamp(thread), Undefined::Barrier(what, Some((other, pc)))));
+        self.fail(thread, Problem::Undefined(self.stamp(thread), Undefined::Barrier(what, Some((other, pc)))));
     }
 
     /// Why two arrivals cannot be in one round.

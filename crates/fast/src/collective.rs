@@ -24,7 +24,7 @@ impl Search<'_> {
         let lane = 1 << self.lane(thread);
         if meeting.mask & lane == 0 {
             let what = Undefined::Barrier("a lane is not in the mask of its own warp collective", None);
-            return self.fail(thread, Problem::undefined(self.stamp(thread), what));
+            return self.fail(thread, Problem::Undefined(self.stamp(thread), what));
         }
         let warp = self.blocks.warp_of(thread);
         self.agents.set_status(thread, Status::AtCollective);

@@ -5,8 +5,8 @@
 
 use crate::access::Slot;
 use crate::agent::Status;
+use crate::promise::Candidate;
 use crate::search::{Checkpoint, Search};
-use crate::speculate::Candidate;
 use crate::window::{Sleep, Step, Window};
 use scopewise_program::{Data, Event, Request, ThreadId};
 use std::collections::VecDeque;
@@ -50,7 +50,8 @@ pub(crate) struct ReadChoice {
     pub(crate) postponed: bool,
     /// Whether its window is one read.
     pub(crate) single: bool,
-    pub(crate) rehearsed: bool,
+    /// Whether it has yet to be rehearsed, and making it in any way can constrain other reads.
+    pub(crate) needs_rehearsal: bool,
     pub(crate) candidates: Vec<Candidate>,
     /// The number of strong reads before it.
     pub(crate) first_tag: u32,
@@ -102,7 +103,7 @@ impl Search<'_> {
             sleep: Rc::new(window.sleep),
             postponed: owed,
             single: window.single,
-            rehearsed: false,
+            needs_rehearsal: window.constrains || self.agents[thread].record.view.after_sc,
             candidates: Vec::new(),
             first_tag: self.strong_reads.len() as u32,
         };

@@ -34,12 +34,6 @@ pub(crate) enum Problem {
     Hang,
 }
 
-impl Problem {
-    pub(crate) fn undefined(stamp: Stamp, what: Undefined) -> Problem {
-        Problem::Undefined(stamp, what)
-    }
-}
-
 impl Search<'_> {
     fn stop(&mut self, thread: ThreadId) {
         self.note_move(thread);

@@ -5,8 +5,8 @@
 use crate::clock::{Clock, Clocks};
 use crate::journal::{Journaled, Mark, id};
 use crate::memory::{Span, Stamp};
-use crate::speculate::WatcherId;
 use crate::sync::HeadId;
+use crate::watch::WatcherId;
 use rustc_hash::FxHashMap;
 use scopewise_program::{Access, Data, Dep, Program, Scope, ThreadId};
 
@@ -92,6 +92,8 @@ pub(crate) struct Message {
     pub(crate) own_heads: Option<HeadId>,
     /// The reads before it in program order and reads-from.
     pub(crate) porf: Clock,
+    /// Those that surely happen before it.
+    pub(crate) firm: Clock,
     /// Its reads, latest first.
     pub(crate) readers: Option<EventId>,
     pub(crate) earlier: Option<MessageId>,
@@ -120,6 +122,7 @@ impl Message {
             heads: None,
             own_heads: None,
             porf: Clock::EMPTY,
+            firm: Clock::EMPTY,
             readers: None,
             earlier: None,
             later: None,
@@ -238,6 +241,15 @@ impl Graph {
     pub(crate) fn events_of(&self, location: LocationId) -> impl Iterator<Item = &Event> {
         let event = |id| self.event(id);
         std::iter::successors(self.location(location).events.map(event), move |e| e.next_in_location.map(event))
+    }
+
+    /// The same, but an atomic is one operation, for which its write stands.
+    pub(crate) fn accesses_of(&self, location: LocationId) -> impl Iterator<Item = &Event> {
+        let mut after_update = false;
+        self.events_of(location).filter(move |event| {
+            let is_update = event.writes && self.message(event.message).update.is_some();
+            !std::mem::replace(&mut after_update, is_update)
+        })
     }
 
     pub(crate) fn readers(&self, message: MessageId) -> impl Iterator<Item = &Event> {

@@ -15,12 +15,13 @@ mod fence_sc;
 mod graph;
 mod journal;
 mod memory;
+mod promise;
 mod race;
 mod schedule;
 mod search;
-mod speculate;
 mod sync;
 mod trace;
+mod watch;
 mod window;
 
 use rustc_hash::FxHashSet;
@@ -69,8 +70,8 @@ pub fn search(program: &Program, options: &Options, progress: &Progress) -> Find
 ///
 /// This is how the two searches are compared.
 #[doc(hidden)]
-pub fn search_with_witness(program: &Program, options: &Options) -> (Findings, Option<Witness>) {
-    run(program, &Options { every_read_counts: true, trace: true, ..*options }, &Progress::default())
+pub fn search_with_witness(program: &Program, options: &Options, progress: &Progress) -> (Findings, Option<Witness>) {
+    run(program, &Options { every_read_counts: true, trace: true, ..*options }, progress)
 }
 
 fn run(program: &Program, options: &Options, progress: &Progress) -> (Findings, Option<Witness>) {

@@ -2,7 +2,7 @@
 
 use crate::fault::Problem;
 use crate::fence_sc::Unordered;
-use crate::graph::{LocationId, MessageId, Strength};
+use crate::graph::{Event, LocationId, MessageId, Strength};
 use crate::memory::{List, Span, Stamp, Touch};
 use crate::search::Search;
 use scopewise_program::{Access, Class, Dep, Op};
@@ -20,6 +20,18 @@ pub(crate) struct Party {
     pub(crate) message: Option<MessageId>,
     /// Its tag, if it is a weak read whose uses are watched.
     pub(crate) tag: Option<u32>,
+}
+
+impl From<&Event> for Party {
+    fn from(event: &Event) -> Party {
+        Party {
+            stamp: event.stamp,
+            access: event.access,
+            writes: event.writes,
+            message: Some(event.message),
+            tag: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,20 +75,10 @@ impl Search<'_> {
                     if same && own.is_some() && location.is_strong_with(strength, self.program) {
                         continue;
                     }
-                    let conflicting = self.graph.events_of(id).filter(|event| event.writes || new.writes);
+                    let conflicting = self.graph.accesses_of(id).filter(|event| event.writes || new.writes);
                     let weak = conflicting.filter(|e| !(same && e.strength().morally_strong(strength, self.program)));
-                    let parties = weak.map(|event| Party {
-                        stamp: event.stamp,
-                        access: event.access,
-                        writes: event.writes,
-                        message: Some(event.message),
-                        tag: None,
-                    });
-                    found.extend(parties.filter(|old| uncached || !self.is_ordered(old, &new)));
-                    if uncached {
-                        let writes = self.graph.events_of(id).filter(|event| event.writes).take(1);
-                        found.extend(writes.map(|e| Party { stamp: e.stamp, access: e.access, writes: true, ..new }));
-                    }
+                    found.extend(weak.map(Party::from).filter(|old| uncached || !self.is_ordered(old, &new)));
+                    found.extend(self.graph.events_of(id).take_while(|_| uncached).find(|e| e.writes).map(Party::from));
                     continue;
                 }
             };

@@ -114,7 +114,9 @@ impl Search<'_> {
             return Vec::new();
         };
         let (location, pc) = (self.location(request.address, span), self.agents[thread].thread.pc());
-        self.visible(thread, location).flat_map(|after| self.slots(thread, pc, after, value)).collect()
+        let mut slots = self.visible(thread, location).flat_map(|after| self.slots(thread, pc, after, value)).collect();
+        self.prefer_keeping(thread, &mut slots, |slot| slot.keeps_promise);
+        slots
     }
 
     /// The window of `thread`, unless what it waits at has ceased to be a legal choice.
@@ -132,7 +134,7 @@ impl Search<'_> {
     fn legal(&mut self, thread: ThreadId, request: &Request) -> Option<Span> {
         match self.admit(thread, request) {
             Ok(span) => return Some(span),
-            Err(Refusal::Undefined(what)) => self.fail(thread, Problem::undefined(self.stamp(thread), what)),
+            Err(Refusal::Undefined(what)) => self.fail(thread, Problem::Undefined(self.stamp(thread), what)),
             Err(Refusal::Unmodelled(what)) => self.give_up_on(thread, format!("{what} is not modelled"), ""),
         }
         None
@@ -222,7 +224,7 @@ impl Search<'_> {
             Trouble::OutOfBounds(address) => Undefined::OutOfBounds(address),
             Trouble::LocalAtomic => Undefined::LocalAtomic,
         };
-        self.fail(thread, Problem::undefined(self.stamp(thread), what));
+        self.fail(thread, Problem::Undefined(self.stamp(thread), what));
     }
 
     /// Judges an execution in which nothing more can happen.
@@ -232,10 +234,8 @@ impl Search<'_> {
         }
         if self.path.exited as usize == self.program.threads.len() {
             self.count_execution();
-            if !self.program.observed.is_empty() {
-                let outcome = self.program.observed.iter().map(|&(_, observed)| self.final_value(observed)).collect();
-                self.findings.outcomes.insert(outcome);
-            }
+            let outcome = self.program.observed.iter().map(|&(_, observed)| self.final_value(observed)).collect();
+            self.findings.outcomes.insert(outcome);
             return;
         }
         // A sleeper that could have gone on did so in another execution.

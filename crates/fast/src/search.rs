@@ -2,7 +2,7 @@
 
 use crate::agent::Agents;
 use crate::barrier::Blocks;
-use crate::clock::Clocks;
+use crate::clock::{Clock, Clocks};
 use crate::cycle::Cycles;
 use crate::explore::Choice;
 use crate::fault::Problem;
@@ -10,10 +10,11 @@ use crate::fence_sc::Fenced;
 use crate::graph::Graph;
 use crate::journal::{Journaled, Mark};
 use crate::memory::{Memory, Stamp};
+use crate::promise::Promise;
 use crate::race::WatchedRead;
-use crate::speculate::{Promise, StrongRead, Watcher};
 use crate::sync::{Head, Pending};
 use crate::trace::Entry;
+use crate::watch::{StrongRead, Watcher};
 use crate::{Knowledge, Options, Witness};
 use scopewise_program::{Deps, Fingerprint, Program, Scope, ThreadId};
 use scopewise_report::{Findings, Progress};
@@ -29,6 +30,8 @@ pub(crate) struct Path {
     pub(crate) frozen: u32,
     /// The promises not yet kept. While there are any, the execution may turn out not to exist.
     pub(crate) promises: u32,
+    /// The reads that come before the writes that kept promises, in program order and reads-from.
+    pub(crate) behind_promises: Clock,
     /// The execution does not exist; it only shows which writes do not depend on some read.
     pub(crate) rehearsal: bool,
     /// No more choices are made: the threads take fair turns, to see whether they ever end.

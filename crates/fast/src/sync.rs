@@ -50,6 +50,15 @@ pub(crate) struct Release {
     pub(crate) scope: Scope,
 }
 
+impl Release {
+    /// Stands for those of a promise. No epoch is 0.
+    pub(crate) const BLANK: Release = Release { thread: ThreadId(0), epoch: 0, scope: Scope::Cta };
+
+    pub(crate) fn is_blank(self) -> bool {
+        self.epoch == 0
+    }
+}
+
 /// An entry of a list of the first operations of release patterns.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Head {
@@ -58,7 +67,7 @@ pub(crate) struct Head {
     pub(crate) view: Option<View>,
     pub(crate) next: Option<HeadId>,
     /// What the list from here on last gave to an acquire, with that acquire's block and scope.
-    gave: Option<(u32, Scope, View)>,
+    pub(crate) gave: Option<(u32, Scope, View)>,
 }
 
 /// What a strong read saw, waiting for the last operation of an acquire pattern.
@@ -153,7 +162,10 @@ impl Search<'_> {
                 view = gave.join(view, &mut self.clocks);
                 break;
             }
-            if self.program.placement(head.release.thread).distance(here) <= scope.min(head.release.scope) {
+            if head.release.is_blank() {
+                // This tells the promise that what it carries has mattered.
+                self.heads.edit(id.index()).gave = Some((u32::MAX, scope, view));
+            } else if self.program.placement(head.release.thread).distance(here) <= scope.min(head.release.scope) {
                 view = view.join(head.view.or_else(|| self.made(head.release))?, &mut self.clocks);
             }
             at = head.next;

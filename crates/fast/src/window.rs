@@ -48,6 +48,8 @@ pub(crate) struct Window {
     pub(crate) sleep: Sleep,
     /// Whether every path has one step.
     pub(crate) single: bool,
+    /// Whether a read in it may write, or has a release to acquire.
+    pub(crate) constrains: bool,
 }
 
 /// What a step adds to the execution. Steps with equal labels are interchangeable.
@@ -95,6 +97,7 @@ struct Explorer<'p> {
     /// The kinds of access: a location, a scope, and whether it may write.
     kinds: Vec<(LocationId, scopewise_program::Scope, bool)>,
     exits: usize,
+    constrains: bool,
     sleep: Sleep,
 }
 
@@ -172,6 +175,7 @@ impl<'p> Search<'p> {
             by_fingerprint: FxHashMap::default(),
             kinds: Vec::new(),
             exits: 0,
+            constrains: false,
             sleep: Sleep { owed: before.as_ref().and_then(|sleep| sleep.owed), ..Sleep::default() },
         };
         let deps = self.deps.size();
@@ -201,12 +205,13 @@ impl<'p> Search<'p> {
                 }
             }
         }
+        self.prefer_keeping(thread, &mut exits, |steps| matches!(steps[0], Step::Read(slot) if slot.keeps_promise));
         let mut sleep = window.sleep;
         sleep.declined.sort_unstable();
         sleep.trapped = !escapes[0] && sleep.waiting_since.is_none() && sleep.owed.is_none();
         sleep.versions = self.versions(&sleep.footprint);
         let single = window.states.iter().all(|state| state.from.is_none_or(|(parent, ..)| parent == 0));
-        Window { exits, sleep, single }
+        Window { exits, sleep, single, constrains: window.constrains }
     }
 
     pub(crate) fn versions(&self, footprint: &[LocationId]) -> u64 {
@@ -327,6 +332,7 @@ impl<'p> Search<'p> {
                 window.sleep.waiting_since = Some(self.path.time);
                 continue;
             }
+            window.constrains |= request.may_write() || self.graph.message(id).heads.is_some();
             let old = self.graph.message(id).value;
             let plain = Slot { after: id, keeps_promise: false };
             let (slots, value, wrote) = match request.effect(old) {

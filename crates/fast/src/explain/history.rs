@@ -16,7 +16,7 @@ impl Search<'_> {
         let mut reads: Vec<EventId> =
             self.reads_behind(control).into_iter().filter_map(|tag| self.strong_reads[tag as usize].event).collect();
         if reads.is_empty() {
-            let own = self.strong_reads.iter().filter(|read| read.thread == thread);
+            let own = self.strong_reads.iter().filter(|read| read.stamp.thread == thread);
             reads = own.filter_map(|read| read.event).collect();
         }
         reads.sort_unstable();

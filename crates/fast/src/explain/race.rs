@@ -189,7 +189,8 @@ impl Search<'_> {
             );
         }
         fault.help = Some(help.into());
-        let own = self.strong_reads.iter().rev().filter(|read| read.thread == second).filter_map(|read| read.event);
+        let own =
+            self.strong_reads.iter().rev().filter(|read| read.stamp.thread == second).filter_map(|read| read.event);
         let reads: Vec<EventId> = own.filter(|read| read.index() < race.second.stamp.time as usize).take(2).collect();
         let last = [&fault.culprits[1], &fault.culprits[0]].map(Clone::clone);
         fault.steps.push(last[0].clone());

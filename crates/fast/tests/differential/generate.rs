@@ -68,7 +68,7 @@ pub fn sketch(seed: u64) -> Sketch {
     let (data, narrow, weak) = (pick(&[0, 0, 15, 30]), pick(&[0, 0, 10, 40]), pick(&[0, 0, 0, 10]));
     let weights = [4, 4, pick(&[0, 2, 6]), pick(&[0, 2, 5]), pick(&[0, 2, 4]), pick(&[0, 0, 2]), pick(&[0, 0, 2])];
     let (flags, relaxed, threads) = (pick(&[1, 2, 2, 2, 3]) as usize, pick(&[20, 60, 90]), pick(&[2, 2, 3, 3, 4]));
-    let (blocks, operations) = (pick(&[1, 2, 3, 4]), pick(&[6, 8, 9, 10]));
+    let (blocks, operations) = (pick(&[1, 2, 3, 4]), pick(&[4, 5, 6, 7, 8]));
     let mut generator = Generator { rng, flags, data, narrow, weak, relaxed, weights, registers: 0, budget: 0 };
 
     let mut places: Vec<u32> = (0..threads).map(|_| generator.rng.u32(..blocks)).collect();
@@ -83,7 +83,7 @@ pub fn sketch(seed: u64) -> Sketch {
             placement = Placement { gpu: cta / per_gpu, cluster: cta / per_cluster, cta, index: 0 };
         }
         generator.registers = 0;
-        generator.budget = generator.rng.i32(0..=1) + (operations / threads) as i32;
+        generator.budget = ((operations + generator.rng.u32(..threads)) / threads).max(1) as i32;
         (placement, generator.block(0))
     });
     let threads = threads.collect();

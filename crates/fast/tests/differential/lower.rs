@@ -24,10 +24,17 @@ pub fn program(sketch: &Sketch) -> Program {
         registers.clone().for_each(|register| compute(&mut instrs, Alu::Mov, Reg(register), Operand::Imm(0), 0));
         body.iter().for_each(|statement| lower(statement, &mut instrs));
         let results: Vec<Reg> = registers.map(Reg).filter(|_| observed()).collect();
-        let columns = results.iter().map(|&reg| (format!("P{launch}:r{}", reg.0), Observed::Register(ThreadId(launch), reg)));
+        let columns =
+            results.iter().map(|&reg| (format!("P{launch}:r{}", reg.0), Observed::Register(ThreadId(launch), reg)));
         program.observed.extend(columns);
         let code = Code::new(instrs, Vec::new(), Vec::new(), &results).into();
-        program.launches.push(Launch { name: format!("P{launch}"), code, grid: [1; 3], block: [1; 3], params: Vec::new() });
+        program.launches.push(Launch {
+            name: format!("P{launch}"),
+            code,
+            grid: [1; 3],
+            block: [1; 3],
+            params: Vec::new(),
+        });
         program.threads.push(ThreadSpec { launch, placement: *placement, ctaid: [0; 3], tid: [0; 3] });
     }
     program

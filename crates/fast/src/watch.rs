@@ -1,0 +1,245 @@
+//! Tells earlier reads of the writes that they could have read instead.
+//!
+//! A write that does not follow the read in program order and reads-from is waited for. One that does, but neither
+//! depends on the read nor happens after it, makes load buffering, and is promised to the read.
+
+use crate::clock::Clock;
+use crate::explore::{ChoiceKind, ReadChoice};
+use crate::graph::{EventId, LocationId, Message};
+use crate::journal::id;
+use crate::memory::Stamp;
+use crate::race::WATCHED;
+use crate::search::Search;
+use rustc_hash::FxHashSet;
+use scopewise_program::{Data, Dep, Pc, Request, ThreadId};
+
+const DEPENDENCIES_KEPT: &str = "the compiler and the GPU keep the address, data and control dependencies of the PTX, \
+                                 which alone rule out load buffering here";
+
+id! {
+    /// An index into [`Search::watchers`].
+    WatcherId
+}
+
+/// A point where values come into a thread from others. Its index is its *tag* in dependencies and clocks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StrongRead {
+    pub(crate) stamp: Stamp,
+    /// `None` for a promise, a rehearsal, or a way other than a strong read.
+    pub(crate) event: Option<EventId>,
+    /// The address read; `None` if the values came some other way.
+    address: Option<u64>,
+    /// For a side channel, the reads that come before it in program order and reads-from.
+    source: Clock,
+    /// For a promise that has been kept, what its write depends on.
+    pub(crate) kept_with: Dep,
+}
+
+/// A choice that wants to hear of later writes to a location.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Watcher {
+    choice: usize,
+    thread: ThreadId,
+    tag: u32,
+    /// The read that it made there, if the path taken has one.
+    read: Option<Taken>,
+    next: Option<WatcherId>,
+    /// The next one of another thread.
+    next_foreign: Option<WatcherId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Taken {
+    pc: Pc,
+    value: Data,
+    /// The tag of the promise that it read.
+    promise: Option<u32>,
+}
+
+/// A write, or an atomic that may become one.
+#[derive(Clone, Copy)]
+struct News<'a> {
+    thread: ThreadId,
+    pc: Pc,
+    location: LocationId,
+    porf: Clock,
+    firm: Clock,
+    dep: Dep,
+    written: Option<&'a Message>,
+}
+
+impl Search<'_> {
+    /// Names an instruction across threads.
+    pub(crate) fn instruction(&self, thread: ThreadId, pc: Pc) -> (u32, Pc) {
+        (self.program.threads[thread.index()].launch, pc)
+    }
+
+    /// The reads before the present point of `thread` in program order and reads-from.
+    pub(crate) fn porf_of(&mut self, thread: ThreadId) -> Clock {
+        let record = self.agents[thread].record;
+        self.clocks.raise(record.porf, thread, record.last_read)
+    }
+
+    pub(crate) fn follow(&mut self, thread: ThreadId, porf: Clock) {
+        let record = self.agents.record(thread);
+        record.porf = self.clocks.join(record.porf, porf);
+    }
+
+    pub(crate) fn add_read(
+        &mut self,
+        thread: ThreadId,
+        event: Option<EventId>,
+        address: Option<u64>,
+        source: Clock,
+    ) -> u32 {
+        self.strong_reads.push(StrongRead { stamp: self.stamp(thread), event, address, source, kept_with: Dep::NONE })
+            as u32
+    }
+
+    /// Notes that what follows `source` got to `thread` by a way that need not order memory.
+    pub(crate) fn note_side_channel(&mut self, thread: ThreadId, source: Clock) {
+        if source != Clock::EMPTY {
+            self.path.side_channel = true;
+            self.agents.record(thread).last_read = self.add_read(thread, None, None, source) + 1;
+        }
+    }
+
+    /// Records a strong read of `message`, and returns what its value depends on.
+    pub(crate) fn note_read(
+        &mut self,
+        thread: ThreadId,
+        request: &Request,
+        message: &Message,
+        event: Option<EventId>,
+        choice: Option<usize>,
+    ) -> Dep {
+        let tag = self.add_read(thread, event, Some(request.address), Clock::EMPTY);
+        self.follow(thread, message.porf);
+        self.agents.record(thread).last_read = tag + 1;
+        if let Some(choice) = choice {
+            let promise = self.promises.iter().find(|promise| promise.choice == choice).map(|promise| promise.tag);
+            let read = Taken { pc: self.agents[thread].thread.pc(), value: message.value, promise };
+            self.add_watcher(message.location, choice, thread, tag, Some(read));
+        }
+        let itself = self.deps.read(tag);
+        [message.dep, request.address_dep, request.control_dep].into_iter().fold(itself, |a, b| self.deps.union(a, b))
+    }
+
+    fn add_watcher(&mut self, location: LocationId, choice: usize, thread: ThreadId, tag: u32, read: Option<Taken>) {
+        let id = WatcherId::new(self.watchers.len());
+        let next = self.graph.locations.edit(location.index()).watchers.replace(id);
+        let own = next.map(|next| self.watchers[next.index()]).filter(|next| next.thread == thread);
+        self.watchers.push(Watcher {
+            choice,
+            thread,
+            tag,
+            read,
+            next,
+            next_foreign: own.map_or(next, |own| own.next_foreign),
+        });
+    }
+
+    /// Makes a choice watch the locations that its window reads and the path taken does not.
+    pub(crate) fn watch_footprint(&mut self, thread: ThreadId, choice: usize) {
+        let read = self.read_choice(choice);
+        let (sleep, tag) = (read.sleep.clone(), read.first_tag);
+        for &location in &sleep.footprint {
+            if self.graph.location(location).watchers.is_none_or(|last| self.watchers[last.index()].choice != choice) {
+                self.add_watcher(location, choice, thread, tag, None);
+            }
+        }
+    }
+
+    pub(crate) fn read_choice(&mut self, choice: usize) -> &mut ReadChoice {
+        match &mut self.choices[choice].kind {
+            ChoiceKind::Read(read) => read,
+            _ => unreachable!("only reads are watched"),
+        }
+    }
+
+    /// Tells earlier reads that `thread` has come to an atomic, which may find the write that it wants taken.
+    pub(crate) fn announce_attempt(&mut self, thread: ThreadId, request: &Request, location: LocationId, pc: Pc) {
+        if self.graph.location(location).watchers.is_some() {
+            let dep = self.deps.union(request.address_dep, request.data_dep);
+            let (dep, record) = (self.deps.union(dep, request.control_dep), self.agents[thread].record);
+            self.tell(News { thread, pc, location, porf: record.porf, firm: record.view.firm, dep, written: None });
+        }
+    }
+
+    /// Tells earlier reads of a write.
+    pub(crate) fn announce(&mut self, thread: ThreadId, message: &Message, pc: Pc) {
+        let Message { location, porf, firm, dep, .. } = *message;
+        self.tell(News { thread, pc, location, porf, firm, dep, written: Some(message) });
+    }
+
+    fn tell(&mut self, news: News) {
+        // Whoever read a promise follows what its write follows, which was not known then.
+        let widened = News { porf: self.clocks.join(news.porf, self.path.behind_promises), ..news };
+        let mut depends_on = None;
+        let mut at = self.graph.location(news.location).watchers;
+        while let Some(watcher) = at.map(|id| self.watchers[id.index()]) {
+            if watcher.thread == news.thread {
+                at = watcher.next_foreign;
+                continue;
+            }
+            at = watcher.next;
+            let knows = |search: &Self, clock| search.clocks.get(clock, watcher.thread) > watcher.tag;
+            if knows(self, news.firm) {
+                continue;
+            }
+            if !knows(self, news.porf) {
+                self.choices[watcher.choice].postpone();
+            }
+            let closes_cycle = |_: &Taken| knows(self, widened.porf) && self.leaves_location(&watcher, &widened);
+            let Some(read) = watcher.read.filter(closes_cycle) else { continue };
+            let depends_on = depends_on.get_or_insert_with(|| self.reads_behind(news.dep));
+            if depends_on.contains(&watcher.tag) || read.promise.is_some_and(|tag| depends_on.contains(&tag)) {
+                self.assume(DEPENDENCIES_KEPT);
+            } else if !self.read_choice(watcher.choice).single {
+                self.restart |= self.knowledge.buffered.insert(self.instruction(watcher.thread, read.pc));
+            } else {
+                self.plan_rehearsal(watcher.choice, read.value);
+                if let Some(message) = news.written {
+                    self.plan_promise(watcher.choice, message, news.pc, depends_on, Vec::new());
+                }
+            }
+        }
+    }
+
+    /// Whether a way from the read to the write starts with another location, or with a side channel.
+    ///
+    /// No cycle stays on one location, so each has such a read, and one promise is enough to open it.
+    fn leaves_location(&self, watcher: &Watcher, news: &News) -> bool {
+        let address = Some(self.graph.location(news.location).address);
+        let stamp = self.strong_reads[watcher.tag as usize].stamp;
+        let starts_there = |hop: &StrongRead| {
+            let Some(read) = hop.event else { return self.clocks.get(hop.source, watcher.thread) > watcher.tag };
+            let message = self.graph.message(self.graph.event(read).message);
+            message.write.map(|write| self.graph.event(write).stamp).is_some_and(|write| {
+                write.thread != hop.stamp.thread
+                    && self.clocks.get(message.porf, watcher.thread) > watcher.tag
+                    && stamp.precedes(write.thread, write.clock, &self.clocks)
+            })
+        };
+        let mut later = self.strong_reads.iter().zip(0..self.strong_reads.len() as u32).skip(watcher.tag as usize + 1);
+        (self.graph.locations.len() > 1 || self.path.side_channel)
+            && later.any(|(hop, tag)| {
+                hop.address != address
+                    && (hop.stamp.thread == news.thread || self.clocks.get(news.porf, hop.stamp.thread) > tag)
+                    && starts_there(hop)
+            })
+    }
+
+    /// The tags of the strong reads and promises in `dep`, and behind the promises that have been kept.
+    pub(crate) fn reads_behind(&mut self, dep: Dep) -> FxHashSet<u32> {
+        let (mut tags, mut todo) = (FxHashSet::default(), vec![dep]);
+        while let Some(dep) = todo.pop() {
+            self.deps.for_each(dep, |tag| {
+                if tag & WATCHED == 0 && tags.insert(tag) {
+                    todo.push(self.strong_reads[tag as usize].kept_with);
+                }
+            });
+        }
+        tags
+    }
+}
