@@ -47,6 +47,23 @@ pub enum Operation {
     Jump { when: Option<(Compare, [Source; 2])>, target: usize },
 }
 
+impl Operation {
+    /// The location that it accesses, if any.
+    pub fn location(&self) -> Option<usize> {
+        self.access().map(|(location, _)| location)
+    }
+
+    /// The location that it accesses and how, if it does.
+    pub fn access(&self) -> Option<(usize, Access)> {
+        match *self {
+            Operation::Load { location, access, .. }
+            | Operation::Store { location, access, .. }
+            | Operation::Atomic { location, access, .. } => Some((location, access)),
+            _ => None,
+        }
+    }
+}
+
 const ORDERS: [(&str, Order); 6] = [
     ("weak", Order::Weak),
     ("relaxed", Order::Relaxed),

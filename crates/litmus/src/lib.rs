@@ -7,6 +7,7 @@ mod condition;
 mod instruction;
 mod lower;
 mod parse;
+mod place;
 mod tokens;
 
 pub use condition::{Condition, Quantifier};
@@ -29,7 +30,7 @@ pub struct Test {
     pub condition: Condition,
 }
 
-/// A name for four bytes of global memory.
+/// A name for four bytes of memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location {
@@ -37,6 +38,21 @@ pub struct Location {
     pub name: String,
     /// Which bytes.
     pub storage: Storage,
+    /// Where those bytes live.
+    pub memory: Memory,
+}
+
+/// Where a [`Location`] lives. The memory model orders every kind alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// The device memory of the GPU with this number, which to any other GPU is peer memory.
+    Gpu(u32),
+    /// The shared memory of the block of the first thread that accesses it.
+    Shared,
+    /// Host memory that is mapped into every GPU.
+    Mapped,
+    /// Managed memory.
+    Managed,
 }
 
 /// What a [`Location`] stands for. The indices are into [`Test::locations`].
@@ -54,12 +70,27 @@ pub enum Storage {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Thread {
-    /// Where it runs. Devices, clusters and blocks are numbered in the order of their first threads.
+    /// Where it runs. Devices, clusters and blocks are numbered in the order of their first threads. Each CPU
+    /// thread counts as a device of its own, after the GPUs.
     pub placement: Placement,
+    /// Its warp, numbered across the whole test; `None` for a CPU thread.
+    pub warp: Option<u32>,
     /// The name and the initial value of each register.
     pub registers: Vec<(String, i32)>,
     /// Its code. Running past the end ends the thread.
     pub instructions: Vec<Instruction>,
+}
+
+impl Thread {
+    /// Whether it runs on the CPU.
+    pub fn is_cpu(&self) -> bool {
+        self.warp.is_none()
+    }
+
+    /// Its instructions that access the location with this index.
+    pub fn accesses(&self, location: usize) -> impl Iterator<Item = &Instruction> {
+        self.instructions.iter().filter(move |instruction| instruction.operation.location() == Some(location))
+    }
 }
 
 /// Something whose final value is part of an outcome.

@@ -1,31 +1,12 @@
 //! Parses a test's initial state and its table of threads.
 
+use crate::place::{self, Numbering};
 use crate::tokens::{Parsed, Token, Tokens};
-use crate::{Column, Location, Operation, Storage, Test, Thread};
-use scopewise_program::{InputError, Placement};
+use crate::{Column, Location, Memory, Operation, Storage, Test, Thread};
+use scopewise_program::InputError;
 use std::collections::HashMap;
-use std::hash::Hash;
 
 const MAX_BYTES: usize = 1 << 20;
-const MAX_THREADS: usize = 1024;
-
-/// Numbers things in the order in which they first appear.
-struct Numbering<K>(HashMap<K, usize>);
-
-impl<K> Default for Numbering<K> {
-    fn default() -> Self {
-        Numbering(HashMap::new())
-    }
-}
-
-impl<K: Hash + Eq> Numbering<K> {
-    /// The number of `key`, and whether it is new.
-    fn number(&mut self, key: K) -> (usize, bool) {
-        let next = self.0.len();
-        let number = *self.0.entry(key).or_insert(next);
-        (number, number == next)
-    }
-}
 
 /// The names that belong to one thread.
 #[derive(Default)]
@@ -39,6 +20,8 @@ struct Names<'a> {
 pub struct Parser<'a> {
     pub tokens: Tokens<'a>,
     locations: Vec<Location>,
+    /// The locations that are told where to live, with the GPU numbered as written.
+    homes: HashMap<usize, Memory>,
     location_names: Numbering<&'a str>,
     threads: Vec<Thread>,
     names: Vec<Names<'a>>,
@@ -51,10 +34,12 @@ pub fn parse(text: &str) -> Parsed<Test> {
         return Err(InputError::new(format!("a litmus test may have at most {MAX_BYTES} bytes")));
     }
     let (name, tokens) = Tokens::new(text)?;
-    let (locations, location_names, threads, names, columns, column_numbers) = Default::default();
-    let mut parser = Parser { tokens, locations, location_names, threads, names, columns, column_numbers };
+    let (locations, homes, location_names, threads, names, columns, column_numbers) = Default::default();
+    let mut parser = Parser { tokens, locations, homes, location_names, threads, names, columns, column_numbers };
     let registers = parser.initial_state()?;
-    parser.placements()?;
+    let gpus;
+    (parser.threads, gpus) = place::threads(&mut parser.tokens)?;
+    parser.names.resize_with(parser.threads.len(), Names::default);
     for (thread, register, value) in registers {
         let thread = parser.thread(thread)?;
         let known = parser.threads[thread].registers.len();
@@ -68,7 +53,8 @@ pub fn parse(text: &str) -> Parsed<Test> {
     }
     parser.resolve_labels()?;
     let condition = parser.condition()?;
-    let Parser { locations, threads, columns, .. } = parser;
+    let Parser { mut locations, homes, mut threads, columns, .. } = parser;
+    place::settle(&mut threads, &mut locations, &homes, gpus)?;
     Ok(Test { name: name.into(), locations, threads, columns, condition })
 }
 
@@ -97,7 +83,7 @@ impl<'a> Parser<'a> {
                 if !self.location_names.number(name.text).1 {
                     return Err(name.error(format!("`{}` is declared twice", name.text)));
                 }
-                self.locations.push(Location { name: name.text.into(), storage });
+                self.locations.push(Location { name: name.text.into(), storage, memory: Memory::Gpu(0) });
             }
             if self.tokens.peek(0).text != "}" {
                 self.tokens.expect(";")?;
@@ -107,11 +93,18 @@ impl<'a> Parser<'a> {
     }
 
     fn storage(&mut self) -> Parsed<Storage> {
-        if !self.tokens.eat("@") {
-            self.tokens.expect("=")?;
-            return self.tokens.number().map(Storage::Own);
+        if self.tokens.peek(0).text != "@" || self.tokens.peek(2).text != "aliases" {
+            let mut initial = 0;
+            if self.tokens.peek(0).text != "@" {
+                self.tokens.expect("=")?;
+                initial = self.tokens.number()?;
+            }
+            if self.tokens.eat("@") {
+                self.homes.insert(self.locations.len(), place::memory(&mut self.tokens)?);
+            }
+            return Ok(Storage::Own(initial));
         }
-        let proxy = self.tokens.take();
+        let [_, proxy] = [(); 2].map(|()| self.tokens.take());
         let storage = match proxy.text {
             "generic" => Storage::Alias,
             "constant" | "texture" | "surface" => Storage::View,
@@ -121,51 +114,6 @@ impl<'a> Parser<'a> {
         let name = self.location_name()?;
         let known = self.location_names.0.get(name.text).copied();
         known.map(storage).ok_or_else(|| name.error(format!("`{}` must be declared before its alias", name.text)))
-    }
-
-    /// The row that names the threads and says where each one runs.
-    fn placements(&mut self) -> Parsed<()> {
-        let (mut gpus, mut clusters, mut ctas) = (Numbering::default(), Numbering::default(), Numbering::default());
-        let mut clustered = HashMap::new();
-        loop {
-            let (index, name) = (self.threads.len(), self.tokens.take());
-            if name.text != format!("P{index}") {
-                return Err(name.expected(&format!("`P{index}`")));
-            } else if index == MAX_THREADS {
-                return Err(name.error(format!("a litmus test may have at most {MAX_THREADS} threads")));
-            }
-            let [cta, cluster, gpu] = self.place()?;
-            let gpu = gpu.unwrap_or(0);
-            if cta.is_some() && *clustered.entry((gpu, cta)).or_insert(cluster.is_some()) != cluster.is_some() {
-                return Err(name.error("this block is placed both with and without a cluster"));
-            }
-            // Numbers count within the next level, and what has none is shared with nobody.
-            let cta = (gpu, cluster, cta.ok_or(index));
-            let cluster = clusters.number((gpu, cluster.ok_or(cta))).0 as u32;
-            let (gpu, cta) = (gpus.number(gpu).0 as u32, ctas.number(cta).0 as u32);
-            let index = self.threads.iter().filter(|thread| thread.placement.cta == cta).count() as u32;
-            self.threads.push(Thread { placement: Placement { gpu, cluster, cta, index }, ..Thread::default() });
-            self.names.push(Names::default());
-            if !self.tokens.eat("|") {
-                return self.tokens.expect(";");
-            }
-        }
-    }
-
-    /// The block, cluster and device numbers that are given.
-    fn place(&mut self) -> Parsed<[Option<u32>; 3]> {
-        let mut place = [None; 3];
-        let mut more = self.tokens.eat("@");
-        while more {
-            let level = self.tokens.take();
-            let slot = ["cta", "cluster", "gpu"].iter().position(|&name| name == level.text);
-            let slot = slot.ok_or_else(|| level.expected("`cta`, `cluster` or `gpu`"))?;
-            if place[slot].replace(self.tokens.natural()?).is_some() {
-                return Err(level.error(format!("`{}` is given twice", level.text)));
-            }
-            more = self.tokens.eat(",");
-        }
-        Ok(place)
     }
 
     fn row(&mut self) -> Parsed<()> {
@@ -253,7 +201,7 @@ impl<'a> Parser<'a> {
         let name = self.location_name()?.text;
         let (number, new) = self.location_names.number(name);
         if new {
-            self.locations.push(Location { name: name.into(), storage: Storage::Own(0) });
+            self.locations.push(Location { name: name.into(), storage: Storage::Own(0), memory: Memory::Gpu(0) });
         }
         Ok(number)
     }
