@@ -14,6 +14,8 @@ pub enum FaultKind {
     Hang,
     /// Something that PTX gives no meaning.
     Undefined,
+    /// The hardware showed what the model and its platform forbid.
+    ForbiddenOutcome,
 }
 
 impl FaultKind {
@@ -24,6 +26,7 @@ impl FaultKind {
             FaultKind::Assertion => "assertion",
             FaultKind::Hang => "hang",
             FaultKind::Undefined => "undefined",
+            FaultKind::ForbiddenOutcome => "forbidden-outcome",
         }
     }
 }

@@ -16,7 +16,10 @@ impl Report {
         });
         match self.error() {
             Some(failure) => object["error"] = self.failure_json(&failure),
-            None => self.add_findings(&mut object),
+            None => {
+                self.add_findings(&mut object);
+                self.run.iter().for_each(|run| run.add_json(&mut object));
+            }
         }
         // JSON itself only demands that the C0 controls be escaped.
         let mut line = String::new();

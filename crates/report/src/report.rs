@@ -1,6 +1,6 @@
 //! The report on one input, and the rules that give its verdict.
 
-use crate::{Findings, Gap, Sources, sources};
+use crate::{Findings, Gap, Run, Sources, sources};
 use scopewise_program::InputError;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -116,6 +116,8 @@ pub struct Report {
     pub launch: Option<LaunchSummary>,
     /// For a litmus test, its condition.
     pub litmus: Option<Litmus>,
+    /// For a run on hardware, what it showed.
+    pub run: Option<Run>,
     /// What the search found.
     pub findings: Findings,
     /// Why the search ended early, if [`Findings::stopped`] says that it did.
@@ -176,6 +178,10 @@ impl Report {
                 (format!("the time limit of {} s ran out", limit.as_secs_f64()), "raise `--time-limit`")
             }
         };
+        if let Some(run) = &self.run {
+            let message = format!("{cause} after {}", count(run.observations, "observation"));
+            return Gap { message, culprits: Vec::new(), help: Some(remedy.to_owned()) };
+        }
         let smaller = match (&self.launch, &self.litmus) {
             (Some(_), _) => ", or check a smaller `--grid` or `--block`",
             (_, Some(_)) => ", or check a test with fewer threads or accesses",

@@ -27,7 +27,8 @@ impl Report {
             None => {
                 let faults = self.findings.faults.iter().map(|fault| self.fault_group(fault));
                 let gaps = self.gaps().into_iter().map(|gap| self.gap_group(&gap));
-                faults.chain(gaps).chain([self.summary_group()]).collect()
+                let summary = self.run.as_ref().map_or_else(|| self.summary_group(), |run| self.run_group(run));
+                faults.chain(gaps).chain([summary]).collect()
             }
         };
         let renderer = match style {
@@ -189,19 +190,23 @@ fn sentence(step: &Step) -> String {
 }
 
 /// A grid or a block as it would be typed.
-fn extent(sizes: [u32; 3]) -> String {
+pub(crate) fn extent(sizes: [u32; 3]) -> String {
     let used = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
     sizes[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join(",")
 }
 
-fn title(level: Level<'static>, text: &str) -> Group<'static> {
+pub(crate) fn title(level: Level<'static>, text: &str) -> Group<'static> {
     Group::with_title(level.primary_title(printable(text)))
 }
 
-fn message(level: Level<'static>, text: &str) -> Message<'static> {
+pub(crate) fn message(level: Level<'static>, text: &str) -> Message<'static> {
     level.message(text.lines().map(printable).collect::<Vec<_>>().join("\n"))
 }
 
-fn list(level: Level<'static>, heading: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Message<'static> {
+pub(crate) fn list(
+    level: Level<'static>,
+    heading: &str,
+    items: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Message<'static> {
     level.message(items.into_iter().fold(heading.to_owned(), |text, item| text + "\n" + &printable(item.as_ref())))
 }
