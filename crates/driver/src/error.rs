@@ -63,10 +63,10 @@ pub enum DeviceFault {
     Watchdog,
 }
 
-impl Error {
-    /// The fault in device code that this error reports, if it does.
-    pub fn fault(&self) -> Option<DeviceFault> {
-        Some(match self.code()? {
+impl DeviceFault {
+    /// The fault that a `CUresult` stands for, if any.
+    pub fn from_code(code: i32) -> Option<DeviceFault> {
+        Some(match code {
             700 => DeviceFault::IllegalAddress,
             702 => DeviceFault::Watchdog,
             710 => DeviceFault::Assertion,
@@ -78,6 +78,13 @@ impl Error {
             719 => DeviceFault::Exception,
             _ => return None,
         })
+    }
+}
+
+impl Error {
+    /// The fault in device code that this error reports, if it does.
+    pub fn fault(&self) -> Option<DeviceFault> {
+        DeviceFault::from_code(self.code()?)
     }
 
     /// The `CUresult` of a failed call.

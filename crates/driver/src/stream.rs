@@ -129,6 +129,7 @@ impl Stream {
     }
 
     /// Waits for all its work; `false` if the deadline came first. The work then goes on: see [`Context::abandon`].
+    /// Another thread that frees or loads something in this context can hold this up until the work is done.
     pub fn wait_until(&self, deadline: Instant) -> Result<bool> {
         poll(deadline, || self.is_done())
     }
