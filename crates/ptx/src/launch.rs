@@ -31,7 +31,7 @@ fn indices([x, y, z]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
     (0..x * y * z).map(move |index| [index % x, index / x % y, index / x / y])
 }
 
-fn check_shape(&LaunchOptions { grid, block, .. }: &LaunchOptions) -> Result<(), InputError> {
+pub fn check_shape(&LaunchOptions { grid, block, .. }: &LaunchOptions) -> Result<(), InputError> {
     for (what, size, limits) in [("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)] {
         for ((axis, length), limit) in "xyz".chars().zip(size).zip(limits) {
             if !(1..=limit).contains(&length) {
@@ -41,10 +41,16 @@ fn check_shape(&LaunchOptions { grid, block, .. }: &LaunchOptions) -> Result<(),
             }
         }
     }
-    let (of_block, in_all) = (volume(block), volume(block) * volume(grid));
+    let of_block = volume(block);
     if of_block > MAX_BLOCK_THREADS {
         return Err(InputError::new(format!("the block has {of_block} threads, and CUDA allows {MAX_BLOCK_THREADS}")));
-    } else if in_all > MAX_THREADS {
+    }
+    Ok(())
+}
+
+fn check_threads(options: &LaunchOptions) -> Result<(), InputError> {
+    let in_all = volume(options.block) * volume(options.grid);
+    if in_all > MAX_THREADS {
         return Err(InputError::new(format!(
             "the launch has {in_all} threads, and at most {MAX_THREADS} can be checked"
         ))
@@ -54,7 +60,7 @@ fn check_shape(&LaunchOptions { grid, block, .. }: &LaunchOptions) -> Result<(),
 }
 
 /// A GPU refuses a launch that goes against `.reqntid` or `.maxntid`.
-fn check_bounds(kernel: &Function, block: [u32; 3]) -> Result<(), InputError> {
+pub fn check_bounds(kernel: &Function, block: [u32; 3]) -> Result<(), InputError> {
     for directive in &kernel.directives {
         let size =
             [0, 1, 2].map(|axis| directive.values.get(axis).map_or(1, |&length| length.try_into().unwrap_or(u32::MAX)));
@@ -86,6 +92,7 @@ impl<'a> Builder<'a> {
         let at_kernel = |error| InputError { line: Some(symbol.line), ..error };
         let name = names::short(&symbol.name);
         check_shape(options)?;
+        check_threads(options)?;
         let params = Params::of(&name, kernel).map_err(at_kernel)?;
         let body = lower::lower(self.unit, (id, kernel), &params, &mut self.layout)?;
         check_bounds(kernel, options.block)?;

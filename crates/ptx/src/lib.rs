@@ -2,6 +2,8 @@
 
 mod arg;
 mod arith;
+mod device;
+mod element;
 mod launch;
 mod layout;
 mod lower;
@@ -10,6 +12,8 @@ mod params;
 mod syntax;
 
 pub use arg::Arg;
+pub use device::{DeviceBuffer, DeviceLaunch, DeviceVariable};
+pub use element::Element;
 
 use scopewise_program::{InputError, Program};
 

@@ -4,6 +4,7 @@ mod number;
 
 pub use number::{Number, Scalar};
 
+use crate::Element;
 use scopewise_program::InputError;
 use scopewise_program::memory::{Fill, MAX_REGION_BYTES};
 use std::fmt;
@@ -50,11 +51,12 @@ pub(crate) struct Buffer {
     pub bytes: Option<u64>,
     pub contents: Vec<u8>,
     pub fill: Fill,
+    pub element: Option<Element>,
 }
 
 impl Buffer {
     pub fn any_size() -> Buffer {
-        Buffer { name: None, bytes: None, contents: Vec::new(), fill: Fill::Repeat(vec![0]) }
+        Buffer { name: None, bytes: None, contents: Vec::new(), fill: Fill::Repeat(vec![0]), element: None }
     }
 }
 
@@ -156,7 +158,7 @@ fn buffer(text: &str) -> Result<Buffer, String> {
     if bytes.is_some_and(|bytes| bytes > MAX_REGION_BYTES) {
         return Err("a buffer holds at most 2^38 bytes".into());
     }
-    let mut buffer = Buffer { bytes, ..Buffer::any_size() };
+    let mut buffer = Buffer { bytes, element: ty.map(Scalar::element), ..Buffer::any_size() };
     let ty = ty.ok_or("values need a type, as in `buf:i32=1,2,3`");
     match contents.map(|contents| contents.split(':').map(str::trim).collect::<Vec<_>>()).as_deref() {
         None => {}

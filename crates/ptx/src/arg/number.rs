@@ -1,5 +1,6 @@
 //! Numbers as users type them, and their bytes in each type.
 
+use crate::Element;
 use std::fmt;
 use std::str::FromStr;
 
@@ -102,6 +103,15 @@ impl Scalar {
     /// The IEEE type of this size.
     pub fn float(bytes: usize) -> Option<Scalar> {
         format!("f{}", 8 * bytes).parse().ok()
+    }
+
+    pub fn element(self) -> Element {
+        match (self.class, self.bytes as u8) {
+            (Class::Float(8), 2) => Element::Bfloat16,
+            (Class::Float(_), bytes) => Element::Float(bytes),
+            (Class::Unsigned, bytes) => Element::Unsigned(bytes),
+            (Class::Signed | Class::Integer, bytes) => Element::Signed(bytes),
+        }
     }
 
     pub fn encode(self, number: Number) -> Result<Vec<u8>, String> {
