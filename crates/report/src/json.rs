@@ -42,6 +42,9 @@ impl Report {
         if let Some(launch) = &self.launch {
             object["launch"] = json!({"kernel": launch.kernel, "grid": launch.grid, "block": launch.block});
         }
+        if let Some(run) = &self.kernel_run {
+            run.add_json(object);
+        }
         let Some(litmus) = &self.litmus else { return };
         object["condition"] = json!({"holds": self.condition_holds(), "text": litmus.condition});
         if let Some(axioms) = self.forbidding_axioms() {

@@ -4,6 +4,7 @@
 
 mod finding;
 mod json;
+mod kernel_run;
 mod progress;
 mod report;
 mod run;
@@ -12,6 +13,7 @@ mod sources;
 mod text;
 
 pub use finding::*;
+pub use kernel_run::{FinalContents, KernelRun, MemoryRow};
 pub use progress::Progress;
 pub use report::{Failure, LaunchSummary, Litmus, Quantifier, Report, Stop, Verdict};
 pub use run::{Bin, Reading, Run, Standing};

@@ -1,6 +1,6 @@
 //! The report on one input, and the rules that give its verdict.
 
-use crate::{Findings, Gap, Run, Sources, sources};
+use crate::{Findings, Gap, KernelRun, Run, Sources, sources};
 use scopewise_program::InputError;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -114,6 +114,8 @@ pub struct Report {
     pub model: Option<String>,
     /// For a kernel, its launch.
     pub launch: Option<LaunchSummary>,
+    /// For a kernel that ran on a GPU, what it left in memory.
+    pub kernel_run: Option<KernelRun>,
     /// For a litmus test, its condition.
     pub litmus: Option<Litmus>,
     /// For a run on hardware, what it showed.

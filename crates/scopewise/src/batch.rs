@@ -35,6 +35,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.time_limit
+    }
+
     pub fn one_at_a_time(&mut self) {
         self.jobs = Some(NonZeroUsize::MIN);
     }

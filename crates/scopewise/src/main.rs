@@ -29,6 +29,8 @@ enum Command {
     Run(run::Args),
     /// What does this machine promise? Prints its platform file
     Probe,
+    #[command(name = run::worker::COMMAND, hide = true)]
+    KernelWorker,
 }
 
 fn main() -> ExitCode {
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Run(args) => run::run(args),
         Command::Probe => probe::run(),
+        Command::KernelWorker => run::worker::main(),
     };
     ExitCode::from(verdict.exit_code())
 }

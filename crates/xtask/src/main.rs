@@ -3,6 +3,7 @@
 mod compiler;
 mod conformance;
 mod fixtures;
+mod gpu_kernels;
 
 use clap::Parser;
 use std::path::PathBuf;
@@ -25,6 +26,12 @@ enum Task {
         #[arg(long, default_value = RELEASE_BINARY)]
         binary: PathBuf,
     },
+    /// Checks `probe`, and `run` on kernels, on a GPU of sm_90 or later
+    GpuKernels {
+        /// The binary under test
+        #[arg(long, default_value = RELEASE_BINARY)]
+        binary: PathBuf,
+    },
     /// Checks the kernels of SHARED/kernels/core against their labels
     Kernels(conformance::Suite),
     /// Checks Dartagnan's PTX tests in SHARED/litmus/dartagnan against its expected results
@@ -39,6 +46,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Fixtures { check } => fixtures::run(check),
         Task::Compiler { binary } => compiler::run(&binary),
+        Task::GpuKernels { binary } => gpu_kernels::run(&binary),
         Task::Kernels(suite) => suite.kernels(),
         Task::Litmus(suite) => suite.litmus(),
     };

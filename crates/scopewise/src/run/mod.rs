@@ -3,6 +3,8 @@
 mod kernel;
 mod litmus;
 
+pub use kernel::worker;
+
 use crate::batch::{self, Job};
 use crate::model::{self, Choice};
 use crate::{files, launch, nvcc};
