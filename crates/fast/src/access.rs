@@ -3,6 +3,7 @@
 use crate::fault::{Problem, Undefined};
 use crate::graph::{EventId, LocationId, Message, MessageId, Strength};
 use crate::memory::{List, Span, Stamp, Touch};
+use crate::pool::MemberId;
 use crate::race::Party;
 use crate::search::Search;
 use scopewise_program::{Class, Data, Dep, Effect, Mbarrier, Operation, Proxy, Request, ThreadId};
@@ -14,6 +15,14 @@ pub(crate) struct Slot {
     pub(crate) after: MessageId,
     /// Whether it is the write that the next message promised.
     pub(crate) keeps_promise: bool,
+}
+
+/// The write of a store, or of the atomic whose read is `update`.
+struct Written {
+    value: Data,
+    dep: Dep,
+    update: Option<EventId>,
+    member: Option<MemberId>,
 }
 
 /// Why an access cannot be made.
@@ -149,7 +158,7 @@ impl Search<'_> {
         let Effect::Write(value) = request.effect(Data::default()) else { return false };
         let dep = self.deps.union(request.address_dep, request.control_dep);
         let stale = self.graph.message(slot.after).later.is_some();
-        self.write(thread, request, slot, value, dep, None);
+        self.write(thread, request, slot, Written { value, dep, update: None, member: None });
         let possible = self.settle(thread, stale);
         self.agents.edit(thread).thread.complete(Data::default(), Dep::NONE, &mut self.deps);
         possible
@@ -178,7 +187,7 @@ impl Search<'_> {
         let stale = message.later.is_some();
         let effect = request.effect(message.value);
         if let Effect::Write(value) = effect {
-            self.write(thread, request, slot, value, dep, Some(read));
+            self.write(thread, request, slot, Written { value, dep, update: Some(read), member: None });
         }
         if !self.settle(thread, stale) {
             return false;
@@ -193,16 +202,35 @@ impl Search<'_> {
         true
     }
 
-    /// Adds the write of a store, or of the atomic whose read is `update`.
-    fn write(
+    /// Makes an atomic a member of a pool. It writes `value` last in coherence order, but reads `source`.
+    pub(crate) fn pooled_update(
         &mut self,
         thread: ThreadId,
         request: &Request,
-        slot: Slot,
+        source: MessageId,
         value: Data,
-        dep: Dep,
-        update: Option<EventId>,
-    ) {
+        member: MemberId,
+    ) -> bool {
+        if !self.acquire_access(thread, request, source) {
+            return false;
+        }
+        let message = *self.graph.message(source);
+        let location = *self.graph.location(message.location);
+        let read = self.graph.add(self.stamp(thread), request.access, false, source, self.program);
+        let event = &mut self.graph.events[read.index()];
+        (event.pooled, event.stale) = (true, false);
+        self.log_read(thread, location.span, Some(source));
+        let dep = self.note_read(thread, request, &message, Some(read), None);
+        let dep = self.deps.union(dep, self.graph.message(location.last).dep);
+        let slot = Slot { after: location.last, keeps_promise: false };
+        self.write(thread, request, slot, Written { value, dep, update: Some(read), member: Some(member) });
+        self.settle(thread, false);
+        self.agents.edit(thread).thread.complete(message.value, Dep::NONE, &mut self.deps);
+        true
+    }
+
+    fn write(&mut self, thread: ThreadId, request: &Request, slot: Slot, written: Written) {
+        let Written { value, dep, update, member } = written;
         let (access, earlier) = (request.access, *self.graph.message(slot.after));
         if access.order.releases() && access.elements > 1 && access.element == 0 {
             self.release(thread, request);
@@ -212,9 +240,12 @@ impl Search<'_> {
         let own_heads = self.release_access(thread, request, earlier.location);
         let continues = update.is_some() && earlier.writer.is_some_and(|w| w.morally_strong(writer, self.program));
         let heads = self.concat(self.agents[thread].record.fences, earlier.heads.filter(|_| continues));
-        let message = Message {
+        let chained = continues || (update.is_some() && earlier.writer.is_none());
+        let mut message = Message {
             writer: Some(writer),
             update,
+            origin: chained.then(|| earlier.origin.unwrap_or(slot.after)),
+            member,
             heads: self.concat(own_heads, heads).filter(|_| access.is_strong()),
             own_heads,
             porf: self.porf_of(thread),
@@ -222,6 +253,9 @@ impl Search<'_> {
             ..Message::new(earlier.location, value, self.deps.union(dep, request.data_dep))
         };
         self.announce(thread, &message, stamp.pc);
+        if member.is_some() {
+            message.porf = self.clocks.join(message.porf, earlier.porf);
+        }
 
         // A write that cannot keep its promise goes on as any other, for the news that it leads to.
         let kept = earlier.later.filter(|&promise| slot.keeps_promise && self.keep_promise(promise, &message));

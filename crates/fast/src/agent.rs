@@ -69,6 +69,8 @@ pub(crate) struct Record {
     pub(crate) pending: Option<PendingId>,
     /// For each scope, the part of `pending` that a fence has acquired.
     pub(crate) acquired: [Option<PendingId>; 4],
+    /// The loop whose counter was last taken for a clock.
+    pub(crate) widened_in: Option<u32>,
     /// How many strong accesses it has made.
     pub(crate) accesses: u32,
     /// The time of its last step.
@@ -139,6 +141,7 @@ impl<'p> Agents<'p> {
             has_released: false,
             pending: None,
             acquired: [None; 4],
+            widened_in: None,
             accesses: 0,
             moved_at: 0,
             digest: Fingerprint::default(),

@@ -5,6 +5,8 @@
 
 use crate::access::Slot;
 use crate::agent::Status;
+use crate::graph::MessageId;
+use crate::pool::Latecomers;
 use crate::promise::Candidate;
 use crate::search::{Checkpoint, Search};
 use crate::window::{Sleep, Step, Window};
@@ -22,6 +24,8 @@ pub(crate) enum Alternative {
     Guess(bool),
     /// Turn down every exit, and wait for a new one.
     Postpone(Rc<Sleep>),
+    /// See whether it has to be put off for these.
+    Reconsider(Box<Latecomers>),
     /// Pretend to read this value, to see which later writes do not depend on it.
     Rehearse(Data),
     /// Read the promise of the candidate with this index, placed so many messages from the end of coherence order.
@@ -53,11 +57,22 @@ pub(crate) struct ReadChoice {
     /// Whether it has yet to be rehearsed, and making it in any way can constrain other reads.
     pub(crate) needs_rehearsal: bool,
     pub(crate) candidates: Vec<Candidate>,
+    /// If it only reads one location, with no `fence.sc` before: the last message there.
+    pub(crate) polls: Option<MessageId>,
+    /// Such a choice is put off for members of pools only if their values could change what it does.
+    pub(crate) latecomers: Option<Latecomers>,
     /// The number of strong reads before it.
     pub(crate) first_tag: u32,
 }
 
 impl Choice {
+    fn next(&mut self) -> Option<Alternative> {
+        self.alternatives.pop_front().or_else(|| match &mut self.kind {
+            ChoiceKind::Read(read) if !read.postponed => Some(Alternative::Reconsider(read.latecomers.take()?.into())),
+            _ => None,
+        })
+    }
+
     pub(crate) fn postpone(&mut self) {
         if let ChoiceKind::Read(read) = &mut self.kind
             && !std::mem::replace(&mut read.postponed, true)
@@ -72,12 +87,15 @@ impl Search<'_> {
         let mut open = self.execute();
         loop {
             // An execution with a fault is run to its end all the same, as a race may yet turn up that explains it.
+            if self.restart && self.abandoned {
+                return;
+            }
             let finished = self.restart || !self.findings.faults.is_empty();
             if (finished && !open) || self.must_stop() {
                 return;
             }
             let Some(choice) = self.choices.last_mut() else { return };
-            let Some(alternative) = choice.alternatives.pop_front() else {
+            let Some(alternative) = choice.next() else {
                 self.choices.pop();
                 open = false;
                 continue;
@@ -105,6 +123,8 @@ impl Search<'_> {
             single: window.single,
             needs_rehearsal: window.constrains || self.agents[thread].record.view.after_sc,
             candidates: Vec::new(),
+            polls: window.polls,
+            latecomers: None,
             first_tag: self.strong_reads.len() as u32,
         };
         self.offer(thread, ChoiceKind::Read(read), window.exits.into_iter().map(Alternative::Path).collect());
@@ -132,6 +152,12 @@ impl Search<'_> {
             Alternative::Postpone(sleep) => {
                 self.put_to_sleep(thread, sleep);
                 true
+            }
+            Alternative::Reconsider(late) => {
+                if self.window(thread, Some(*late)).minds_latecomers {
+                    self.choices[choice].postpone();
+                }
+                false
             }
             Alternative::Rehearse(value) => {
                 self.rehearse(thread, value, choice);
@@ -172,7 +198,21 @@ impl Search<'_> {
             let possible = match (step, event) {
                 (Step::Read(slot), Event::Memory(request)) => self.strong_read(thread, &request, slot, choice),
                 (Step::Fence, Event::Fence(fence)) => self.pass_fence(thread, fence),
-                (Step::Decide(predicate), _) => (self.agents.edit(thread).thread.decide(predicate), true).1,
+                (Step::Decide(predicate), _) => {
+                    let agent = self.agents.edit(thread);
+                    let here = agent.thread.code().enclosing_loop(agent.thread.pc());
+                    let elsewhere = agent.record.widened_in.is_some_and(|widened| here != Some(widened));
+                    self.path.contradictory |= agent.thread.has_guessed() || elsewhere;
+                    agent.thread.decide(predicate);
+                    true
+                }
+                (Step::Widen(mask), _) => {
+                    let agent = self.agents.edit(thread);
+                    agent.thread.forget(mask);
+                    agent.record.widened_in = agent.thread.code().enclosing_loop(agent.thread.pc());
+                    self.path.widened = true;
+                    true
+                }
                 _ => unreachable!("a thread is deterministic"),
             };
             if !possible {

@@ -69,7 +69,9 @@ impl Search<'_> {
         if self.restart && !is_race {
             return;
         }
-        if self.findings.faults.is_empty() && !self.is_beyond_guesses(problem) {
+        if self.findings.faults.is_empty()
+            && (self.doubt_pools() || self.doubt_clocks(problem) || !self.is_beyond_guesses(problem))
+        {
             return;
         }
         if is_race || self.findings.faults.is_empty() {
@@ -82,16 +84,28 @@ impl Search<'_> {
         }
     }
 
+    /// Whether the execution may rest on two branches on one clock reading that contradict each other.
+    fn doubt_clocks(&mut self, problem: Problem) -> bool {
+        if self.path.contradictory {
+            let help = "the value of a clock is not followed from one branch to the next; check an optimised build";
+            self.gap_for(problem, "two branches on one reading of a clock", help);
+            self.abandoned = true;
+        }
+        self.path.contradictory
+    }
+
+    fn gap_for(&mut self, problem: Problem, cause: &str, help: &str) {
+        let fault = self.explain(problem);
+        self.gap(format!("{cause} may lead to this {}: {}", fault.kind.name(), fault.message), fault.culprits, help);
+    }
+
     /// Whether there is a fault whichever way the guesses go. If that is not yet known, goes back to try another.
     fn is_beyond_guesses(&mut self, problem: Problem) -> bool {
         for index in (0..self.choices.len()).rev() {
             let ChoiceKind::Guess(faults) = &mut self.choices[index].kind else { continue };
             *faults += 1;
             if *faults < 2 {
-                let fault = self.explain(problem);
-                let message =
-                    format!("a branch on an unknown value may lead to this {}: {}", fault.kind.name(), fault.message);
-                self.gap(message, fault.culprits, UNKNOWN_VALUES);
+                self.gap_for(problem, "a branch on an unknown value", UNKNOWN_VALUES);
                 self.choices.truncate(index + 1);
                 self.abandoned = true;
                 return false;
@@ -113,6 +127,13 @@ impl Search<'_> {
 
     /// Makes the verdict `inconclusive`, unless a fault is found.
     pub(crate) fn gap(&mut self, message: String, culprits: Vec<Step>, help: &str) {
+        // The value that is missing may be one that the search chose to forget.
+        if self.path.widened {
+            (self.knowledge.counts_exactly, self.restart, self.abandoned) = (true, true, true);
+        }
+        if self.path.widened || (self.path.rounded && self.doubt_pools()) {
+            return;
+        }
         self.give_up_at.get_or_insert(self.work + PATIENCE);
         let gaps = &mut self.findings.gaps;
         if gaps.len() < MAX_GAPS && gaps.iter().all(|gap| gap.message != message) {

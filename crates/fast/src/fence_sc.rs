@@ -132,9 +132,16 @@ impl Search<'_> {
                 constraints.push(constraint);
             }
         };
-        for message in self.graph.history(location) {
-            rank(&mut self.graph.readers(message));
-            rank(&mut self.graph.message(message).write.iter().map(|&write| self.graph.event(write)));
+        // The members of a pool are in no order, unless this is the literal pass.
+        let literal = self.knowledge.literal;
+        let mut writes = Vec::new();
+        for id in self.graph.history(location) {
+            let message = self.graph.message(id);
+            rank(&mut self.graph.readers(id).filter(|read| literal || !read.pooled));
+            writes.extend(message.write.map(|write| self.graph.event(write)));
+            if literal || !message.earlier.is_some_and(|earlier| self.is_interior(earlier)) {
+                rank(&mut writes.drain(..));
+            }
         }
     }
 

@@ -5,6 +5,7 @@
 use crate::clock::{Clock, Clocks};
 use crate::journal::{Journaled, Mark, id};
 use crate::memory::{Span, Stamp};
+use crate::pool::{MemberId, OpenPool};
 use crate::sync::HeadId;
 use crate::watch::WatcherId;
 use rustc_hash::FxHashMap;
@@ -62,6 +63,7 @@ pub(crate) struct Location {
     /// How many of its messages are promised and not yet written.
     pub(crate) promises: u32,
     pub(crate) watchers: Option<WatcherId>,
+    pub(crate) pool: Option<OpenPool>,
 }
 
 impl Location {
@@ -86,6 +88,9 @@ pub(crate) struct Message {
     pub(crate) write: Option<EventId>,
     /// The read of the same atomic. It reads `earlier`, and nothing may come between the two.
     pub(crate) update: Option<EventId>,
+    /// The write that starts the chain of morally strong atomics which leads to it; `None` if it is that write.
+    pub(crate) origin: Option<MessageId>,
+    pub(crate) member: Option<MemberId>,
     /// The releases that reading it can acquire.
     pub(crate) heads: Option<HeadId>,
     /// Those among them that are its writer's release accesses to these bytes.
@@ -119,6 +124,8 @@ impl Message {
             writer: None,
             write: None,
             update: None,
+            origin: None,
+            member: None,
             heads: None,
             own_heads: None,
             porf: Clock::EMPTY,
@@ -144,6 +151,8 @@ pub(crate) struct Event {
     pub(crate) message: MessageId,
     /// For a read: whether a coherence-later write had been made already.
     pub(crate) stale: bool,
+    /// Whether it is the read of a member of a pool.
+    pub(crate) pooled: bool,
     next_in_location: Option<EventId>,
     next_reader: Option<EventId>,
 }
@@ -192,6 +201,7 @@ impl Graph {
             version: 0,
             promises: 0,
             watchers: None,
+            pool: None,
         });
         id
     }
@@ -223,12 +233,15 @@ impl Graph {
         let target = self.messages.edit(message.index());
         let next_reader = if writes { target.write.replace(id) } else { target.readers.replace(id) };
         let location = self.locations.edit(target.location.index());
+        if writes || target.later.is_none() {
+            location.pool = None;
+        }
         let strength = Strength::new(stamp.thread, access);
         let (first, spread) = location.users.unwrap_or((strength, Scope::Cta));
         let distance = program.placement(first.thread).distance(program.placement(stamp.thread));
         location.users = Some((Strength { scope: first.scope.min(strength.scope), ..first }, spread.max(distance)));
         let (next_in_location, stale) = (location.events.replace(id), target.later.is_some());
-        self.events.push(Event { stamp, access, writes, message, stale, next_in_location, next_reader });
+        self.events.push(Event { stamp, access, writes, message, stale, pooled: false, next_in_location, next_reader });
         id
     }
 

@@ -15,6 +15,7 @@ mod fence_sc;
 mod graph;
 mod journal;
 mod memory;
+mod pool;
 mod promise;
 mod race;
 mod schedule;
@@ -46,13 +47,21 @@ impl Options {
     }
 }
 
-/// What a search has found out about a program that makes it search differently. It only ever grows.
+/// What a search has found out about a program that makes it search differently. It then starts again.
 #[derive(Debug, Default)]
 struct Knowledge {
     /// The weak loads that have raced, by launch and instruction. Their values are followed to their uses.
     watched: FxHashSet<(u32, Pc)>,
     /// The strong reads that might be part of load buffering. Each is a window of its own.
     buffered: FxHashSet<(u32, Pc)>,
+    /// Whether atomics are pooled at all, and the instructions that are not, because their order can be told.
+    pools: bool,
+    ordered: FxHashSet<(u32, Pc)>,
+    /// The pooled instructions of an execution whose fault is being confirmed, and whether this pass does that.
+    doubted: FxHashSet<(u32, Pc)>,
+    literal: bool,
+    /// Whether the counter of a spin loop has to be followed however far it goes.
+    counts_exactly: bool,
     /// How many laps of a cycle, beyond one, other threads have been able to tell apart.
     extra_laps: u32,
     /// Whether this is the pass in which `activemask` finds its warp divided.
@@ -66,7 +75,8 @@ pub fn search(program: &Program, options: &Options, progress: &Progress) -> Find
     run(program, options, progress).0
 }
 
-/// The same as a model would have it, with every racing read a fault, and with the execution of the race.
+/// The same as a model would have it, with every racing read a fault, and with the execution of the race. Where atomics with
+/// unused results are not ordered, it may list outcomes that are not allowed.
 ///
 /// This is how the two searches are compared.
 #[doc(hidden)]
@@ -75,22 +85,26 @@ pub fn search_with_witness(program: &Program, options: &Options, progress: &Prog
 }
 
 fn run(program: &Program, options: &Options, progress: &Progress) -> (Findings, Option<Witness>) {
-    let mut knowledge = Knowledge::default();
+    // Pools allow more outcomes than there are, which matters only if outcomes are wanted.
+    let mut knowledge = Knowledge { pools: program.observed.is_empty() || options.trace, ..Knowledge::default() };
     let mut earlier = Findings::default();
     earlier.assumptions.push("all blocks are resident at once, and every thread is scheduled fairly".into());
     loop {
+        knowledge.literal = !knowledge.doubted.is_empty();
         let mut search = Search::new(program, options, progress, &mut knowledge);
         search.findings = earlier.clone();
         search.explore();
         let Search { findings, witness, restart, .. } = search;
         if findings.stopped || findings.error.is_some() || !findings.faults.is_empty() {
             return (findings, witness);
-        }
-        if !restart {
-            if knowledge.divided || !knowledge.divisible {
-                return (findings, witness);
-            }
+        } else if restart {
+            continue;
+        } else if knowledge.literal {
+            knowledge.ordered.extend(knowledge.doubted.drain());
+        } else if knowledge.divisible && !knowledge.divided {
             (knowledge.divided, earlier) = (true, findings);
+        } else {
+            return (findings, witness);
         }
     }
 }

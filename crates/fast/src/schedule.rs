@@ -36,7 +36,7 @@ impl Search<'_> {
             if self.abandoned || !self.pick() {
                 break;
             }
-            if self.choices.len() > choices {
+            if self.choices.len() > choices && !self.abandoned {
                 return true;
             }
         }
@@ -114,6 +114,7 @@ impl Search<'_> {
             return Vec::new();
         };
         let (location, pc) = (self.location(request.address, span), self.agents[thread].thread.pc());
+        self.write_past_pools(thread, location);
         let mut slots = self.visible(thread, location).flat_map(|after| self.slots(thread, pc, after, value)).collect();
         self.prefer_keeping(thread, &mut slots, |slot| slot.keeps_promise);
         slots
@@ -128,7 +129,7 @@ impl Search<'_> {
                 return None;
             }
         }
-        Some(self.window(thread))
+        Some(self.window(thread, None))
     }
 
     fn legal(&mut self, thread: ThreadId, request: &Request) -> Option<Span> {
@@ -199,7 +200,7 @@ impl Search<'_> {
         } else if self.agents[thread].record.accesses >= MAX_ACCESSES {
             let message = format!("a thread makes more than {MAX_ACCESSES} atomic or volatile accesses");
             self.give_up_on(thread, message, "if this is a spin loop, take out what it counts; if not, shorten it");
-        } else {
+        } else if !self.try_pool(thread, request, span) {
             self.agents.set_status(thread, if request.reads() { Status::Reading } else { Status::Writing });
         }
     }

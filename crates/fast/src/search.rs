@@ -10,6 +10,7 @@ use crate::fence_sc::Fenced;
 use crate::graph::Graph;
 use crate::journal::{Journaled, Mark};
 use crate::memory::{Memory, Stamp};
+use crate::pool::Member;
 use crate::promise::Promise;
 use crate::race::WatchedRead;
 use crate::sync::{Head, Pending};
@@ -38,6 +39,13 @@ pub(crate) struct Path {
     pub(crate) fair: bool,
     /// Whether a value went from lane to lane, or through a barrier that is not sure to be there.
     pub(crate) side_channel: bool,
+    /// Whether a pool has had members of two threads, and whether one has had a sum that depends on their order.
+    pub(crate) pooled: bool,
+    pub(crate) rounded: bool,
+    /// Whether a counter was taken for a clock.
+    pub(crate) widened: bool,
+    /// Whether a branch on a clock went a way that an earlier one may rule out.
+    pub(crate) contradictory: bool,
     /// The last time that an access went behind the coherence-last write.
     pub(crate) stale_at: u64,
     /// The last time that a clock decided between two ways on.
@@ -83,7 +91,8 @@ pub(crate) struct Search<'p> {
     pub(crate) acquire_fences: Vec<Fenced>,
     pub(crate) watched_reads: Journaled<WatchedRead>,
     pub(crate) strong_reads: Journaled<StrongRead>,
-    pub(crate) watchers: Vec<Watcher>,
+    pub(crate) watchers: Journaled<Watcher>,
+    pub(crate) members: Vec<Member>,
     pub(crate) promises: Vec<Promise>,
     /// Faults found while a promise was open.
     pub(crate) suspects: Vec<Problem>,
@@ -113,7 +122,7 @@ pub(crate) struct Checkpoint {
     blocks: [Mark; 3],
     memory: (Mark, Mark, Fingerprint),
     graph: (Mark, Mark, usize),
-    journals: [Mark; 3],
+    journals: [Mark; 4],
     cycles: [usize; 2],
     lengths: [usize; 9],
 }
@@ -146,7 +155,8 @@ impl<'p> Search<'p> {
             acquire_fences: Vec::new(),
             watched_reads: Journaled::default(),
             strong_reads: Journaled::default(),
-            watchers: Vec::new(),
+            watchers: Journaled::default(),
+            members: Vec::new(),
             promises: Vec::new(),
             suspects: Vec::new(),
             cycles: Cycles::default(),
@@ -176,7 +186,7 @@ impl<'p> Search<'p> {
             blocks: self.blocks.mark(),
             memory: self.memory.mark(),
             graph: self.graph.mark(),
-            journals: [self.heads.mark(), self.watched_reads.mark(), self.strong_reads.mark()],
+            journals: [self.heads.mark(), self.watched_reads.mark(), self.strong_reads.mark(), self.watchers.mark()],
             cycles: self.cycles.size(),
             lengths: [
                 self.clocks.size(),
@@ -184,7 +194,7 @@ impl<'p> Search<'p> {
                 self.pending.len(),
                 self.sc_fences.len(),
                 self.acquire_fences.len(),
-                self.watchers.len(),
+                self.members.len(),
                 self.promises.len(),
                 self.suspects.len(),
                 self.trace.len(),
@@ -193,9 +203,8 @@ impl<'p> Search<'p> {
     }
 
     pub(crate) fn restore(&mut self, checkpoint: Checkpoint) {
-        let [clocks, deps, pending, sc_fences, acquire_fences, watchers, promises, suspects, trace] =
-            checkpoint.lengths;
-        let [heads, watched_reads, strong_reads] = checkpoint.journals;
+        let [clocks, deps, pending, sc_fences, acquire_fences, members, promises, suspects, trace] = checkpoint.lengths;
+        let [heads, watched_reads, strong_reads, watchers] = checkpoint.journals;
         self.path = checkpoint.path;
         self.abandoned = false;
         self.queue.clear();
@@ -211,7 +220,8 @@ impl<'p> Search<'p> {
         self.pending.truncate(pending);
         self.sc_fences.truncate(sc_fences);
         self.acquire_fences.truncate(acquire_fences);
-        self.watchers.truncate(watchers);
+        self.watchers.undo(watchers);
+        self.members.truncate(members);
         self.promises.truncate(promises);
         self.suspects.truncate(suspects);
         self.trace.truncate(trace);

@@ -8,6 +8,7 @@ use crate::explore::{ChoiceKind, ReadChoice};
 use crate::graph::{EventId, LocationId, Message};
 use crate::journal::id;
 use crate::memory::Stamp;
+use crate::pool::{Latecomers, MemberId};
 use crate::race::WATCHED;
 use crate::search::Search;
 use rustc_hash::FxHashSet;
@@ -43,6 +44,8 @@ pub(crate) struct Watcher {
     tag: u32,
     /// The read that it made there, if the path taken has one.
     read: Option<Taken>,
+    /// How many members of pools it could have seen.
+    latecomers: u32,
     next: Option<WatcherId>,
     /// The next one of another thread.
     next_foreign: Option<WatcherId>,
@@ -134,6 +137,7 @@ impl Search<'_> {
             thread,
             tag,
             read,
+            latecomers: 0,
             next,
             next_foreign: own.map_or(next, |own| own.next_foreign),
         });
@@ -177,7 +181,8 @@ impl Search<'_> {
         let widened = News { porf: self.clocks.join(news.porf, self.path.behind_promises), ..news };
         let mut depends_on = None;
         let mut at = self.graph.location(news.location).watchers;
-        while let Some(watcher) = at.map(|id| self.watchers[id.index()]) {
+        while let Some(id) = at {
+            let watcher = self.watchers[id.index()];
             if watcher.thread == news.thread {
                 at = watcher.next_foreign;
                 continue;
@@ -187,7 +192,8 @@ impl Search<'_> {
             if knows(self, news.firm) {
                 continue;
             }
-            if !knows(self, news.porf) {
+            let member = news.written.and_then(|message| message.member);
+            if !knows(self, news.porf) && !member.is_some_and(|member| self.note_latecomer(id, member)) {
                 self.choices[watcher.choice].postpone();
             }
             let closes_cycle = |_: &Taken| knows(self, widened.porf) && self.leaves_location(&watcher, &widened);
@@ -195,6 +201,8 @@ impl Search<'_> {
             let depends_on = depends_on.get_or_insert_with(|| self.reads_behind(news.dep));
             if depends_on.contains(&watcher.tag) || read.promise.is_some_and(|tag| depends_on.contains(&tag)) {
                 self.assume(DEPENDENCIES_KEPT);
+            } else if member.is_some() {
+                self.dissolve_with(news.location, news.thread, news.pc);
             } else if !self.read_choice(watcher.choice).single {
                 self.restart |= self.knowledge.buffered.insert(self.instruction(watcher.thread, read.pc));
             } else {
@@ -204,6 +212,18 @@ impl Search<'_> {
                 }
             }
         }
+    }
+
+    /// Counts a member of a pool towards what a choice could have seen. False if the choice must be put off for it.
+    fn note_latecomer(&mut self, id: WatcherId, member: MemberId) -> bool {
+        let (member, watcher) = (self.members[member.index()], self.watchers.edit(id.index()));
+        watcher.latecomers += 1;
+        let (choice, count) = (watcher.choice, watcher.latecomers);
+        let read = self.read_choice(choice);
+        let Some(last) = read.polls else { return false };
+        let late = read.latecomers.get_or_insert(Latecomers { request: member.request, count, joined: false });
+        (late.count, late.joined) = (late.count.max(count), late.joined || member.base < last);
+        late.request.operation == member.request.operation
     }
 
     /// Whether a way from the read to the write starts with another location, or with a side channel.
@@ -216,9 +236,9 @@ impl Search<'_> {
             let Some(read) = hop.event else { return self.clocks.get(hop.source, watcher.thread) > watcher.tag };
             let message = self.graph.message(self.graph.event(read).message);
             message.write.map(|write| self.graph.event(write).stamp).is_some_and(|write| {
-                write.thread != hop.stamp.thread
-                    && self.clocks.get(message.porf, watcher.thread) > watcher.tag
-                    && stamp.precedes(write.thread, write.clock, &self.clocks)
+                let direct =
+                    write.thread != hop.stamp.thread && stamp.precedes(write.thread, write.clock, &self.clocks);
+                self.clocks.get(message.porf, watcher.thread) > watcher.tag && (direct || message.member.is_some())
             })
         };
         let mut later = self.strong_reads.iter().zip(0..self.strong_reads.len() as u32).skip(watcher.tag as usize + 1);

@@ -65,7 +65,7 @@ pub fn describe(now: Data) -> String {
 }
 
 /// The token that an arrival gets. It does not tell the arrivals of a phase apart.
-pub(crate) fn token(old: Data) -> u64 {
+pub fn token(old: Data) -> u64 {
     u64::from(State::unpack(old).phase)
 }
 

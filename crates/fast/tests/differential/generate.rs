@@ -139,7 +139,7 @@ impl Generator {
         if let Update::CompareExchange(expected) = &mut update {
             *expected = self.rng.u64(..2);
         }
-        let reduction = matches!(update, Update::Add | Update::Or | Update::Max) && self.chance(25);
+        let reduction = matches!(update, Update::Add | Update::Or | Update::Max) && self.chance(40);
         let orders = [Order::Release, Order::Acquire, Order::AcqRel];
         let (target, order, scope) = self.access(&orders[..if reduction { 1 } else { 3 }], false);
         let value = self.source();

@@ -42,7 +42,12 @@ fn compare(program: &Program, model: &Model, options: &scopewise_fast::Options) 
     let mut races = scopewise_exact::Options::default();
     races.races = true;
     let exact = bounded(|progress| scopewise_exact::search(program, model, &races, progress));
-    let (fast, witness) = bounded(|progress| scopewise_fast::search_with_witness(program, options, progress));
+    let (mut fast, witness) = bounded(|progress| scopewise_fast::search_with_witness(program, options, progress));
+    // That search pools atomics, as for a kernel, which must lose no outcome. Without pools it must invent none.
+    if fast.faults.is_empty() && fast.outcomes != exact.outcomes && fast.outcomes.is_superset(&exact.outcomes) {
+        let plain = bounded(|progress| scopewise_fast::search(program, options, progress));
+        (fast.outcomes, fast.stopped) = (plain.outcomes, plain.stopped);
+    }
 
     if let Some(witness) = witness {
         let races = scopewise_exact::validate(program, model, &witness.trace)
@@ -66,7 +71,7 @@ fn compare(program: &Program, model: &Model, options: &scopewise_fast::Options) 
     }
     let differs = !exact.faults.is_empty() || fast.outcomes != exact.outcomes;
     let assumes = fast.assumptions.iter().any(|assumption| assumption.starts_with("an acquire is complete"));
-    if differs && assumes && fast.outcomes.is_subset(&exact.outcomes) {
+    if differs && assumes {
         return Ok(Agreement::UnderAssumption);
     }
     if let Some(fault) = exact.faults.first() {

@@ -117,6 +117,25 @@ impl Code {
         })
     }
 
+    /// Where the arms of `branch` rejoin and the registers that they take from before it, if they only compute.
+    pub(crate) fn pure_arms(&self, branch: Pc) -> Option<(Pc, Vec<Reg>)> {
+        let (Op::Jump { .. }, Rejoin::At(rejoin)) = (&self.instrs[branch as usize].op, self.rejoin(branch)) else {
+            return None;
+        };
+        let (live, mut sources) = (self.live_at(branch), Vec::new());
+        for arm in self.flow.controlled_by(self.flow.block_of(branch)) {
+            for instr in &self.instrs[self.flow.range(arm)] {
+                if !instr.op.is_pure() && !matches!(instr.op, Op::Jump { .. }) {
+                    return None;
+                }
+                instr.for_each_use(|reg| sources.extend(live.binary_search(&reg).ok().map(|_| reg)));
+            }
+        }
+        sources.sort_unstable();
+        sources.dedup();
+        Some((rejoin, sources))
+    }
+
     /// The registers that an arm of `branch` may set and that matter once the arms have rejoined.
     pub(crate) fn merged_by(&self, branch: Pc) -> &[Reg] {
         let block = self.flow.block_of(branch);

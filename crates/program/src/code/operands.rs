@@ -64,6 +64,13 @@ macro_rules! visit {
     };
 }
 
+impl Op {
+    /// Whether it only computes on registers.
+    pub(crate) fn is_pure(&self) -> bool {
+        matches!(self, Op::Nop | Op::Alu { .. } | Op::Select { .. } | Op::Special { .. } | Op::Opaque { .. })
+    }
+}
+
 impl Instr {
     pub(crate) fn for_each_use(&self, mut f: impl FnMut(Reg)) {
         self.guard.iter().for_each(|guard| f(guard.reg));

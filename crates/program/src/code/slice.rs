@@ -16,10 +16,9 @@ pub(super) fn relevant(mut instrs: Vec<Instr>, registers: usize, results: &[Reg]
     for (pc, instr) in instrs.iter().enumerate().filter(|&(pc, _)| runs(pc)) {
         instr.for_each_def(|reg| definitions[reg.0 as usize].push(pc));
         let matters = match instr.op {
-            Op::Nop | Op::Alu { .. } | Op::Select { .. } | Op::Special { .. } | Op::Opaque { .. } => false,
             Op::ActiveMask { .. } => false,
             Op::Jump { .. } => !matches!(flow.rejoin(flow.block_of(pc as Pc)), Rejoin::At(_)),
-            _ => true,
+            ref op => !op.is_pure(),
         };
         if matters {
             todo.push(pc);

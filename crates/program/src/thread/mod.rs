@@ -29,6 +29,7 @@ pub struct Thread<'p> {
     local: Local,
     open: Vec<OpenBranch>,
     kept: Dep,
+    guessed: bool,
 }
 
 impl Clone for Thread<'_> {
@@ -39,7 +40,7 @@ impl Clone for Thread<'_> {
     // Searches restore threads all the time, and this way allocates nothing.
     fn clone_from(&mut self, source: &Self) {
         (self.program, self.code, self.id) = (source.program, source.code, source.id);
-        (self.pc, self.kept) = (source.pc, source.kept);
+        (self.pc, self.kept, self.guessed) = (source.pc, source.kept, source.guessed);
         self.regs.clone_from(&source.regs);
         self.local.clone_from(&source.local);
         self.open.clone_from(&source.open);
@@ -51,7 +52,17 @@ impl<'p> Thread<'p> {
     pub fn new(program: &'p Program, id: ThreadId) -> Self {
         let code = &*program.launch(id).code;
         let regs = vec![Value::UNKNOWN; code.registers as usize];
-        Thread { program, code, id, pc: 0, regs, local: Local::default(), open: Vec::new(), kept: Dep::NONE }
+        Thread {
+            program,
+            code,
+            id,
+            pc: 0,
+            regs,
+            local: Local::default(),
+            open: Vec::new(),
+            kept: Dep::NONE,
+            guessed: false,
+        }
     }
 
     /// The instruction that it is at.
@@ -93,6 +104,39 @@ impl<'p> Thread<'p> {
         })
     }
 
+    /// Whether nothing looks at what this instruction puts in its destinations.
+    pub fn ignores_result(&self) -> bool {
+        let (live, mut used) = (self.code.live_at(self.pc + 1), false);
+        self.code.instrs[self.pc as usize].for_each_def(|reg| used |= live.binary_search(&reg).is_ok());
+        !used
+    }
+
+    /// The live registers in which it differs from itself at another time, if it is at the same instruction and differs
+    /// in nothing else. Bit `i` stands for the `i`-th live register.
+    pub fn differences(&self, other: &Thread) -> Option<u64> {
+        let same = |reg: Reg| {
+            let (a, b) = (self.operand(reg.into()), other.operand(reg.into()));
+            (a.bits, a.unknown) == (b.bits, b.unknown)
+        };
+        let mut differing = self.code.live_at(self.pc).iter().zip(0..).filter(|&(&reg, _)| !same(reg));
+        let comparable = self.pc == other.pc && self.local.fingerprint == other.local.fingerprint;
+        differing.try_fold(0, |mask, (_, i)| Some(mask | 1u64.checked_shl(i)?)).filter(|_| comparable)
+    }
+
+    /// Takes the registers of such a mask for clocks, which may show anything.
+    pub fn forget(&mut self, mask: u64) {
+        for (reg, _) in self.code.live_at(self.pc).iter().zip(0..64).filter(|(_, i)| mask >> i & 1 != 0) {
+            let value = &mut self.regs[reg.0 as usize];
+            *value = Value { origin: Origin::Clock, dep: value.dep, ..Value::UNKNOWN };
+        }
+        self.guessed = false;
+    }
+
+    /// Whether it has answered a `Guess` since it last read a clock. Another may then contradict that one.
+    pub fn has_guessed(&self) -> bool {
+        self.guessed
+    }
+
     /// The reads that all its later events depend on: those that decided a branch whose arms need not rejoin.
     pub fn kept_control(&self) -> Dep {
         self.kept
@@ -120,6 +164,7 @@ impl<'p> Thread<'p> {
     pub fn decide(&mut self, predicate: bool) {
         if let Some(guard) = self.code.instrs[self.pc as usize].guard {
             let reg = &mut self.regs[guard.reg.0 as usize];
+            self.guessed |= reg.origin == Origin::Clock;
             *reg = Value { dep: reg.dep, ..Value::known(u64::from(predicate)) };
         }
     }
@@ -145,6 +190,18 @@ impl<'p> Thread<'p> {
             }
         }
         self.pc += 1;
+    }
+
+    /// Goes past a branch on an unknown value whose arms only compute. False if they do more.
+    fn blur_branch(&mut self, predicate: Value, deps: &mut Deps) -> bool {
+        let Some((rejoin, sources)) = self.code.pure_arms(self.pc) else { return false };
+        let dep = sources.iter().fold(predicate.dep, |dep, reg| deps.union(dep, self.regs[reg.0 as usize].dep));
+        for reg in self.code.merged_by(self.pc) {
+            let value = &mut self.regs[reg.0 as usize];
+            *value = Value { dep: deps.union(value.dep, dep), ..Value::UNKNOWN };
+        }
+        self.pc = rejoin;
+        true
     }
 
     /// Starts the control dependency of the branch at this instruction.

@@ -18,12 +18,17 @@ impl Thread<'_> {
             self.close_branches(deps);
             let instr = &self.code.instrs[self.pc as usize];
             if let Some(guard) = instr.guard {
-                if is_pure(&instr.op) {
+                if instr.op.is_pure() {
                     self.compute_guarded(instr, guard, deps);
                     continue;
                 }
                 let predicate = self.regs[guard.reg.0 as usize];
-                let Some(value) = self.used(predicate, deps)?.get(1) else { return Ok(Event::Guess(predicate.origin)) };
+                let Some(value) = self.used(predicate, deps)?.get(1) else {
+                    if predicate.origin != Origin::Clock && self.blur_branch(predicate, deps) {
+                        continue;
+                    }
+                    return Ok(Event::Guess(predicate.origin));
+                };
                 let skipped = (value != 0) != guard.when;
                 let branches = match instr.op {
                     Op::Jump { .. } => true,
@@ -136,7 +141,10 @@ impl Thread<'_> {
             Op::Select { dst, cond, yes, no } => {
                 self.regs[dst.0 as usize] = select(self.operand(cond), self.operand(yes), self.operand(no), deps);
             }
-            Op::Special { dst, special } => self.regs[dst.0 as usize] = self.special(special),
+            Op::Special { dst, special } => {
+                self.guessed &= special != Special::Clock;
+                self.regs[dst.0 as usize] = self.special(special);
+            }
             Op::Opaque { ref dst, ref src } => {
                 let dep = src.iter().fold(Dep::NONE, |dep, &operand| deps.union(dep, self.operand(operand).dep));
                 dst.iter().for_each(|reg| self.regs[reg.0 as usize] = Value { dep, ..Value::UNKNOWN });
@@ -162,10 +170,6 @@ impl Thread<'_> {
             }
         }))
     }
-}
-
-fn is_pure(op: &Op) -> bool {
-    matches!(op, Op::Nop | Op::Alu { .. } | Op::Select { .. } | Op::Special { .. } | Op::Opaque { .. })
 }
 
 fn select(cond: Value, yes: Value, no: Value, deps: &mut Deps) -> Value {

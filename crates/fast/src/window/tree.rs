@@ -1,0 +1,152 @@
+//! The states of a window, and which of them are needless.
+
+use crate::access::Slot;
+use crate::graph::{Graph, LocationId, MessageId};
+use scopewise_program::{Access, Data, Fence, Request, Scope};
+
+/// How many kinds of access a window may have.
+const MAX_KINDS: usize = 64;
+
+/// A step of a path through a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    Read(Slot),
+    Fence,
+    /// The outcome of a branch on a clock.
+    Decide(bool),
+    /// These registers count the laps of a spin loop, and are taken for clocks.
+    Widen(u64),
+}
+
+/// What a step adds to the execution. Steps with equal labels are interchangeable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Label {
+    /// With the value that it writes, if it does.
+    Read(Slot, Access, Option<Data>),
+    /// A read of this value from a part of the pool on this base. No execution takes it: the pool is dissolved instead.
+    Part(MessageId, Access, Data),
+    Fence(Fence),
+    Decide(bool),
+    Widen(u64),
+}
+
+impl Label {
+    pub(super) fn step(self) -> Option<Step> {
+        match self {
+            Label::Read(slot, ..) => Some(Step::Read(slot)),
+            Label::Part(..) => None,
+            Label::Fence(_) => Some(Step::Fence),
+            Label::Decide(predicate) => Some(Step::Decide(predicate)),
+            Label::Widen(mask) => Some(Step::Widen(mask)),
+        }
+    }
+
+    /// Whether both only read, and `other` reads what atomics have since made of the value that this one reads.
+    fn is_older_than(self, other: Label, graph: &Graph) -> bool {
+        let origin = |id: MessageId| graph.message(id).origin.unwrap_or(id);
+        match (self, other) {
+            (Label::Read(Slot { after: old, .. }, ours, None), Label::Read(Slot { after: new, .. }, theirs, None))
+            | (Label::Read(Slot { after: old, .. }, ours, None), Label::Part(new, theirs, _)) => {
+                ours == theirs && origin(old) == origin(new) && old <= new
+            }
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Wrote {
+    #[default]
+    Nothing,
+    /// The value that was there, as a failed exchange on a lock does.
+    Silently,
+    Something,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct State {
+    /// The state before, and the step from there. The root has none.
+    pub(super) from: Option<(usize, Label)>,
+    pub(super) wrote: Wrote,
+    /// A bit for each kind of access on the path, and for each since its last fence.
+    pub(super) touched: u64,
+    pub(super) unfenced: u64,
+    /// The bit of the access that it makes next, if that is on the graph.
+    pub(super) next: u64,
+    /// Whether the step read anything but a coherence-last write.
+    pub(super) stale: bool,
+    /// Whether it read a value that only latecomers give.
+    pub(super) late: bool,
+    /// How many reads in a row on the path have seen nothing new.
+    pub(super) idle: u32,
+    /// The state that makes this one needless.
+    pub(super) same_as: Option<usize>,
+    pub(super) exit: bool,
+    /// An earlier state with the same fingerprint.
+    pub(super) twin: Option<usize>,
+}
+
+/// The states of a window, in breadth-first order.
+#[derive(Default)]
+pub(super) struct Tree {
+    pub(super) states: Vec<State>,
+    /// The kinds of access: a location, a scope, and whether it may write.
+    kinds: Vec<(LocationId, Scope, bool)>,
+}
+
+impl Tree {
+    /// The steps to `state`, from the last back.
+    pub(super) fn path(&self, state: usize) -> impl Iterator<Item = Label> {
+        std::iter::successors(self.states[state].from, |edge| self.states[edge.0].from).map(|edge| edge.1)
+    }
+
+    /// The messages read on the way to `state`, from the last back. A part of a pool counts as its base.
+    pub(super) fn reads(&self, state: usize) -> impl Iterator<Item = MessageId> {
+        self.path(state).filter_map(|label| match label {
+            Label::Read(Slot { after: message, .. }, ..) | Label::Part(message, ..) => Some(message),
+            _ => None,
+        })
+    }
+
+    /// Whether every execution through `b` has one through `a`, at the same thread state, with no more order in it.
+    ///
+    /// With a `graph`, a read may also stand for one of a later value.
+    pub(super) fn dominates(&self, a: usize, b: usize, graph: Option<&Graph>) -> bool {
+        let (first, second) = (&self.states[a], &self.states[b]);
+        let labels = |state| self.path(state).filter(|label| !matches!(label, Label::Decide(_) | Label::Widen(_)));
+        // An older value can be impossible where an earlier step of the path has acquired or fenced.
+        let graph = graph.filter(|_| labels(a).nth(1).is_none());
+        let covers = |ours: Label, theirs| ours == theirs || graph.is_some_and(|g| ours.is_older_than(theirs, g));
+        let mut longer = labels(b);
+        // A dropped access could have raced, so the shorter path must make the same kind, no better protected.
+        second.touched & !(first.touched | first.next) == 0
+            && second.unfenced & !(first.unfenced | first.next) == 0
+            && (first.wrote == Wrote::Something) == (second.wrote == Wrote::Something)
+            && labels(a).all(|ours| longer.any(|theirs| covers(ours, theirs)))
+    }
+
+    /// The bit for this kind of access, unless there are too many.
+    pub(super) fn kind(&mut self, location: LocationId, request: &Request) -> Option<u64> {
+        let kind = (location, request.access.scope, request.may_write());
+        let index = self.kinds.iter().position(|known| *known == kind).unwrap_or(self.kinds.len());
+        if index == self.kinds.len() && index < MAX_KINDS {
+            self.kinds.push(kind);
+        }
+        (index < MAX_KINDS).then(|| 1 << index)
+    }
+
+    /// For each state, whether an exit can be reached from it by reading only coherence-last writes.
+    pub(super) fn escapes(&self) -> Vec<bool> {
+        let mut escapes: Vec<bool> = self.states.iter().map(|state| state.exit).collect();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (index, state) in self.states.iter().enumerate().rev() {
+                let target = state.same_as.unwrap_or(index);
+                if let Some((parent, _)) = state.from.filter(|_| !state.stale && escapes[target]) {
+                    changed |= !std::mem::replace(&mut escapes[parent], true);
+                }
+            }
+        }
+        escapes
+    }
+}
