@@ -19,6 +19,7 @@ impl Report {
             None => {
                 self.add_findings(&mut object);
                 self.run.iter().for_each(|run| run.add_json(&mut object));
+                self.final_memory.iter().for_each(|memory| memory.add_json(&mut object));
             }
         }
         // JSON itself only demands that the C0 controls be escaped.
@@ -41,9 +42,6 @@ impl Report {
         }
         if let Some(launch) = &self.launch {
             object["launch"] = json!({"kernel": launch.kernel, "grid": launch.grid, "block": launch.block});
-        }
-        if let Some(run) = &self.kernel_run {
-            run.add_json(object);
         }
         let Some(litmus) = &self.litmus else { return };
         object["condition"] = json!({"holds": self.condition_holds(), "text": litmus.condition});

@@ -2,9 +2,9 @@
 //!
 //! Nothing here opens a file: the caller hands in the [`Sources`] that a report quotes.
 
+mod final_memory;
 mod finding;
 mod json;
-mod kernel_run;
 mod progress;
 mod report;
 mod run;
@@ -12,8 +12,8 @@ mod snippet;
 mod sources;
 mod text;
 
+pub use final_memory::{FinalContents, FinalMemory, MemoryRow};
 pub use finding::*;
-pub use kernel_run::{FinalContents, KernelRun, MemoryRow};
 pub use progress::Progress;
 pub use report::{Failure, LaunchSummary, Litmus, Quantifier, Report, Stop, Verdict};
 pub use run::{Bin, Reading, Run, Standing};

@@ -1,6 +1,6 @@
 //! The report on one input, and the rules that give its verdict.
 
-use crate::{Findings, Gap, KernelRun, Run, Sources, sources};
+use crate::{FinalMemory, Findings, Gap, Run, Sources, sources};
 use scopewise_program::InputError;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -115,7 +115,7 @@ pub struct Report {
     /// For a kernel, its launch.
     pub launch: Option<LaunchSummary>,
     /// For a kernel that ran on a GPU, what it left in memory.
-    pub kernel_run: Option<KernelRun>,
+    pub final_memory: Option<FinalMemory>,
     /// For a litmus test, its condition.
     pub litmus: Option<Litmus>,
     /// For a run on hardware, what it showed.

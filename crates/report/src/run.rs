@@ -73,7 +73,7 @@ pub enum Standing {
 }
 
 impl Standing {
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Standing::Allowed => "allowed",
             Standing::Weak => "weak",
@@ -225,6 +225,7 @@ impl Report {
             .elements(
                 (!run.histogram.is_empty()).then(|| list(Level::INFO.with_name("histogram"), &histogram, run.rows())),
             )
+            .elements(self.final_memory.as_ref().and_then(|memory| memory.message(run.observations)))
             .elements(run.remarks().iter().map(|remark| message(Level::NOTE, remark)))
             .elements((!assumptions.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
             .elements(repeat.map(|options| message(Level::INFO.with_name("repeat"), &options)))
@@ -232,7 +233,7 @@ impl Report {
 }
 
 /// `1,234,567`.
-fn grouped(number: u64) -> String {
+pub(crate) fn grouped(number: u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         thousands => format!("{},{:03}", grouped(thousands), number % 1000),

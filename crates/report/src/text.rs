@@ -126,9 +126,6 @@ impl Report {
 
     /// The verdict, what it is about, and what it takes for granted.
     fn summary_group(&self) -> Group<'static> {
-        if let Some(run) = &self.kernel_run {
-            return self.kernel_run_group(run);
-        }
         let verdict = self.verdict();
         let executions = count(self.findings.executions, "execution");
         let (level, result) = match verdict {

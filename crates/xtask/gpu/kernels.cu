@@ -70,4 +70,8 @@ extern "C" __global__ void __cluster_dims__(2) clustered(int *out) {
   out[blockIdx.x] = cooperative_groups::this_cluster().block_rank() + 1;
 }
 
+extern "C" __global__ void tickets(int *next, int *out) { out[blockIdx.x] = atomicAdd(next, 1); }
+
+extern "C" __global__ void nothing() {}
+
 extern "C" __global__ void fills(int *out) { out[blockIdx.x * blockDim.x + threadIdx.x] += 1; }

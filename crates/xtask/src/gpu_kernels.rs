@@ -10,8 +10,8 @@ use xtask::Result;
 const KERNELS: &str = include_str!("../gpu/kernels.cu");
 /// How long the kernel `slow` takes if nothing ends it.
 const SLOW: Duration = Duration::from_secs(15);
-/// Files that hold a quick kernel under another one's name, to follow that one in a call.
-const QUICK: &str = ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry NAME() { ret; }\n";
+/// A quick kernel, which takes another one's name to follow it in a call. The driver would refuse its comment.
+const QUICK: &str = ".version 8.0 // é\n.target sm_90\n.address_size 64\n.visible .entry NAME() { ret; }\n";
 
 struct Suite {
     binary: PathBuf,
@@ -56,6 +56,11 @@ impl Suite {
         self.expect("k.ptx --kernel=clustered --grid=4", &[outcome(json!({"arg0[2]": 1, "arg0[3]": 2}))])?;
         self.expect("k.ptx --kernel=prints", &[outcome(json!({"arg0[0]": 1}))])?;
         self.expect("k.ptx --kernel=fills --grid=4096 --block=1024", &[outcome(json!({"arg0[1023]": 1}))])?;
+        self.expect("k.ptx --kernel=nothing", &[outcome(json!({}))])?;
+        self.expect(
+            "k.ptx --kernel=tickets --grid=1000",
+            &[json!({"histogram": [{"outcome": {"arg0[0]": 1000}}, {}]})],
+        )?;
         self.expect("k.ptx --kernel=last_wins --grid=1000", &[json!({"verdict": "ok", "histogram": [{}, {}]})])
     }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod calls;
 mod compilers;
+mod device;
 mod errors;
 mod instructions;
 mod launches;

@@ -13,19 +13,21 @@ pub mod worker;
 
 use super::Settings;
 use crate::batch::Job;
-use protocol::{Ending, Request};
-use scopewise_program::InputError;
+use protocol::{Ending, Request, Summary};
 use scopewise_ptx::{LaunchOptions, Module};
-use scopewise_report::{Failure, Gap, LaunchSummary, Progress, Report, Source};
+use scopewise_report::{Failure, Fault, Findings, Gap, LaunchSummary, Progress, Report, Run, Source};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 /// Without `--time-limit`, how long past `--seconds` the last launch may take.
 const DEFAULT_OVERTIME: Duration = Duration::from_secs(10);
-/// How long one block is emulated, to see whether a made-up buffer is really a number.
-const EMULATION_TIME: Duration = Duration::from_millis(200);
-const EMULATION_STACK_BYTES: usize = 256 << 20;
+/// The bounds of [`preview`].
+const PREVIEW_TIME: Duration = Duration::from_millis(250);
+const PREVIEW_THREADS: u32 = 4096;
+const PREVIEW_STACK_BYTES: usize = 256 << 20;
+const PROVES_NOTHING: &str = "this proves nothing: a GPU shows few of the executions that are allowed, and the contents \
+    were not judged; `scopewise check` covers every execution";
 
 pub fn run_cuda(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<(), Failure> {
     let options = settings.args.launch.parse()?;
@@ -50,37 +52,42 @@ fn run(settings: &Settings<'_>, options: &LaunchOptions, job: &Job, report: &mut
     let module = Module::parse(&report.sources.input.text)?;
     let launch = module.device_launch(options)?;
     report.launch = Some(LaunchSummary { kernel: launch.name.clone(), grid: options.grid, block: options.block });
-    if options.args.is_empty() && !launch.buffers.is_empty() {
-        misused_buffer(&module, options).map_or(Ok(()), Err)?;
-    }
+    let preview = preview(&module, options);
+    preview.error.map_or(Ok(()), Err)?;
 
     let seconds = settings.args.seconds;
     let limit = settings.args.batch.time_limit().unwrap_or(seconds.saturating_add(DEFAULT_OVERTIME));
     let request = Request::new(&report.sources.input.text, options, seconds.min(limit));
     let watched = supervise::run(&request, limit, job)?;
-    let summary = watched.summary;
-    report.findings.executions = summary.run.observations;
-    report.findings.assumptions.extend(summary.assumptions);
-    report.kernel_run = Some(summary.run);
-
+    let Summary { observations, seconds, memory, ending, overflows, assumptions } = watched.summary;
     let findings = &mut report.findings;
-    summary.overflows.iter().for_each(|overflow| faults::overflow(overflow, findings));
-    match summary.ending {
+    findings.executions = observations;
+    findings.assumptions.extend(assumptions);
+    overflows.iter().for_each(|overflow| faults::overflow(overflow, findings));
+    let cause = cause(watched.timed_out, limit);
+    match ending {
         Ending::Done => {}
-        Ending::Stopped => {
-            findings.gaps.push(gap(format!("{} before `--seconds` were up", cause(watched.timed_out, limit)), None))
-        }
-        Ending::Overran { launch, seconds } => {
-            let launch = launch.map_or("a launch".to_owned(), |number| format!("launch {number}"));
-            let message = format!(
-                "{} with {launch} still running after {seconds:.1} s, so the kernel was ended",
-                cause(watched.timed_out, limit)
-            );
+        Ending::Stopped => findings.gaps.push(gap(format!("{cause} before `--seconds` were up"), None)),
+        Ending::Overran(launch) => {
+            let launch = launch.map_or("a launch still running".to_owned(), |(number, time)| {
+                format!("launch {number} still running after {:.1} s", time.as_secs_f64())
+            });
             let help = "if the kernel is only slow, raise `--time-limit`; `scopewise check` shows whether it can hang";
-            findings.gaps.push(gap(message, Some(help)));
+            findings.gaps.push(gap(format!("{cause} with {launch}, so the kernel was ended"), Some(help)));
         }
         Ending::Died(death) => faults::death(&death, &watched.driver_output, &launch, findings),
     }
+
+    let mut notes = Vec::new();
+    if findings.faults.is_empty() {
+        notes.push(PROVES_NOTHING.to_owned());
+    }
+    notes.extend(preview.faults.first().map(|Fault { kind, message, .. }| {
+        format!("`scopewise check` finds a fault in this launch, of the kind `{}`: {message}", kind.name())
+    }));
+    let device = watched.device.unwrap_or_else(|| "the GPU".to_owned());
+    report.run = Some(Run { device, observations, seconds, notes, ..Run::default() });
+    report.final_memory = Some(memory);
     Ok(())
 }
 
@@ -92,18 +99,24 @@ fn gap(message: String, help: Option<&str>) -> Gap {
     Gap { message, culprits: Vec::new(), help: help.map(str::to_owned) }
 }
 
-/// The error that `check` gives when a parameter without `--arg` is used as a number. A GPU would take the address for
-/// a huge count, and then fault or never end.
-fn misused_buffer(module: &Module, options: &LaunchOptions) -> Option<InputError> {
-    let mut one_block = options.clone();
-    one_block.grid = [1; 3];
-    let (program, progress) = (&module.launch(&one_block).ok()?.program, &Progress::default());
+/// What a moment of the search of `check` finds. Its error matters most: a GPU would take a made-up buffer's address for
+/// a huge count, and then fault or never end. Of a large launch one block is searched, for that error alone.
+fn preview(module: &Module, options: &LaunchOptions) -> Findings {
+    let threads = options.grid.iter().chain(&options.block).fold(1, |all: u32, &length| all.saturating_mul(length));
+    let mut searched = options.clone();
+    if threads > PREVIEW_THREADS {
+        searched.grid = [1; 3];
+    }
+    let Ok(launched) = module.launch(&searched) else { return Findings::default() };
+    let (program, progress) = (&launched.program, &Progress::default());
     let (sender, receiver) = mpsc::channel();
-    thread::scope(|scope| {
-        let search = move || sender.send(scopewise_fast::search(program, &Default::default(), progress).error);
-        thread::Builder::new().stack_size(EMULATION_STACK_BYTES).spawn_scoped(scope, search).ok()?;
-        let error = receiver.recv_timeout(EMULATION_TIME);
+    let findings = thread::scope(|scope| {
+        let search = move || drop(sender.send(scopewise_fast::search(program, &Default::default(), progress)));
+        let search = thread::Builder::new().stack_size(PREVIEW_STACK_BYTES).spawn_scoped(scope, search).ok()?;
+        let findings = receiver.recv_timeout(PREVIEW_TIME);
         progress.stop();
-        error.ok()?
-    })
+        search.join().ok().and(findings.ok())
+    });
+    let findings = findings.unwrap_or_default();
+    if threads > PREVIEW_THREADS { Findings { error: findings.error, ..Findings::default() } } else { findings }
 }

@@ -5,7 +5,7 @@
 
 use scopewise_program::InputError;
 use scopewise_ptx::LaunchOptions;
-use scopewise_report::{Failure, KernelRun};
+use scopewise_report::{Failure, FinalMemory};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -41,7 +41,9 @@ impl Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
-    /// The code is compiled, and this many launches are done.
+    /// The code is compiled for the GPU of this name, and the first launch comes next.
+    Ready(String),
+    /// This many launches are done.
     Progress(u64),
     /// The last answer, if the kernel could be launched.
     Summary(Summary),
@@ -55,26 +57,26 @@ impl From<Failure> for Answer {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
-    pub run: KernelRun,
+    pub observations: u64,
+    pub seconds: f64,
+    pub memory: FinalMemory,
     pub ending: Ending,
     pub overflows: Vec<Overflow>,
     pub assumptions: Vec<String>,
 }
 
 /// Launches are numbered from 1.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub enum Ending {
     /// `--seconds` were up.
+    #[default]
     Done,
     /// It was asked to stop, and no kernel is left running.
     Stopped,
-    /// It was asked to stop, and a launch that had run for so long did not end.
-    Overran {
-        launch: Option<u64>,
-        seconds: f64,
-    },
+    /// It was asked to stop, and a launch did not end. If it still could, it said which, and how long that had run.
+    Overran(Option<(u64, Duration)>),
     Died(Death),
 }
 

@@ -5,7 +5,7 @@ use super::worker;
 use crate::batch::Job;
 use crate::files;
 use scopewise_program::InputError;
-use scopewise_report::{Failure, KernelRun};
+use scopewise_report::Failure;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -18,7 +18,10 @@ pub const GRACE: Duration = Duration::from_secs(5);
 /// Every thread of a grid may fail an assertion.
 const MAX_DRIVER_LINES: usize = 10_000;
 
+#[derive(Default)]
 pub struct Watched {
+    /// The GPU's name, if the worker got as far as launching.
+    pub device: Option<String>,
     pub summary: Summary,
     /// Whether it was the time limit that stopped the worker, if anything did.
     pub timed_out: bool,
@@ -54,33 +57,34 @@ pub fn run(request: &Request, limit: Duration, job: &Job) -> Result<Watched, Fai
     }
 
     let (mut started, mut asked_to_stop) = (None::<Instant>, None::<Instant>);
-    let (mut timed_out, mut driver_output) = (false, Vec::new());
+    let mut watched = Watched::default();
     while asked_to_stop.is_none_or(|asked| asked.elapsed() < GRACE) {
         match lines.recv_timeout(TICK).map(|line| (answer(&line), line)) {
-            Ok((Some(Answer::Summary(summary)), _)) => return Ok(Watched { summary, timed_out, driver_output }),
+            Ok((Some(Answer::Ready(device)), _)) => {
+                (watched.device, started) = (Some(device), Some(Instant::now()));
+                job.start_clock();
+            }
+            Ok((Some(Answer::Progress(launches)), _)) => job.progress.set_executions(launches),
+            Ok((Some(Answer::Summary(summary)), _)) => return Ok(Watched { summary, ..watched }),
             Ok((Some(Answer::Refusal { line, message, help, log }), _)) => {
                 return Err(Failure { log, ..InputError { line, message, help }.into() });
             }
-            Ok((Some(Answer::Progress(launches)), _)) => {
-                started.get_or_insert_with(Instant::now);
-                job.start_clock();
-                job.progress.set_executions(launches);
-            }
-            Ok((None, line)) if driver_output.len() < MAX_DRIVER_LINES => driver_output.push(line),
+            Ok((None, line)) if watched.driver_output.len() < MAX_DRIVER_LINES => watched.driver_output.push(line),
             Ok(_) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) if asked_to_stop.is_some() => break,
-            Err(RecvTimeoutError::Disconnected) => return Err(crash(&mut worker, &driver_output).into()),
+            Err(RecvTimeoutError::Disconnected) => return Err(crash(&mut worker, &watched.driver_output).into()),
         }
+        // The job's own clock starts after ours, so it never stops the job before the limit is seen here.
+        let stopped = job.progress.stopped();
         let overdue = started.is_some_and(|started| started.elapsed() >= limit);
-        if (overdue || job.progress.stopped()) && input.take().is_some() {
-            (timed_out, asked_to_stop) = (overdue, Some(Instant::now()));
+        if (overdue || stopped) && input.take().is_some() {
+            (watched.timed_out, asked_to_stop) = (overdue, Some(Instant::now()));
         }
     }
     // It is stuck inside the driver, and its counts are lost.
-    let ending = started
-        .map_or(Ending::Stopped, |started| Ending::Overran { launch: None, seconds: started.elapsed().as_secs_f64() });
-    let summary = Summary { run: KernelRun::default(), ending, overflows: Vec::new(), assumptions: Vec::new() };
-    Ok(Watched { summary, timed_out, driver_output })
+    let seconds = started.map_or(0.0, |started| started.elapsed().as_secs_f64());
+    let ending = if started.is_some() { Ending::Overran(None) } else { Ending::Stopped };
+    Ok(Watched { summary: Summary { seconds, ending, ..Summary::default() }, ..watched })
 }
 
 fn start() -> io::Result<Worker> {

@@ -2,7 +2,7 @@
 
 use super::memory::{Image, Region};
 use super::protocol::Overflow;
-use scopewise_report::{FinalContents, KernelRun, MemoryRow};
+use scopewise_report::{FinalContents, FinalMemory, MemoryRow};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
@@ -71,32 +71,31 @@ impl<'a> Tally<'a> {
         self.overflows.iter().map(overflow).collect()
     }
 
-    pub fn summary(&self) -> KernelRun {
+    pub fn summary(&self) -> FinalMemory {
         let mut kept: Vec<(u64, &[u8])> = self.kept.iter().map(|(hash, bytes)| (self.counts[hash], &**bytes)).collect();
         kept.sort_by_key(|&(count, _)| Reverse(count));
-        let mut run = KernelRun {
-            observations: self.observations,
+        let mut memory = FinalMemory {
             distinct: self.counts.len() as u64,
             more_distinct: self.more_distinct,
             outcomes: kept.iter().map(|&(count, _)| FinalContents { count, values: Vec::new() }).collect(),
-            ..KernelRun::default()
+            ..FinalMemory::default()
         };
         let contents: Vec<&[u8]> = kept.into_iter().map(|(_, bytes)| bytes).collect();
         for region in &self.image.regions {
             let (shown, changed) = self.rows_to_show(region, &contents);
-            run.hidden_rows += (changed - shown.len()) as u64;
+            memory.hidden_rows += (changed - shown.len()) as u64;
             let size = region.element.bytes();
             let is_scalar = region.is_variable && region.inside.len() <= size;
             for row in shown {
                 let index = (!is_scalar).then_some((row * ROW_ELEMENTS) as u64);
-                run.rows.push(MemoryRow { name: region.name.clone(), index });
-                for (outcome, bytes) in run.outcomes.iter_mut().zip(&contents) {
+                memory.rows.push(MemoryRow { name: region.name.clone(), index });
+                for (outcome, bytes) in memory.outcomes.iter_mut().zip(&contents) {
                     let elements = bytes[row_bytes(region, row)].chunks(size);
                     outcome.values.push(elements.map(|element| region.element.text(element)).collect());
                 }
             }
         }
-        run
+        memory
     }
 
     /// Which rows of `region` to show, and how many changed in any of `contents`.
@@ -150,9 +149,9 @@ mod tests {
         let mut tally = Tally::new(&image);
         add(&mut tally, 1, [(1, 5)]);
         (0..2).for_each(|_| add(&mut tally, 2, [(18, 7)]));
-        let run = tally.summary();
-        assert_eq!(run.rows.iter().map(|row| row.index).collect::<Vec<_>>(), [Some(0), Some(16)]);
-        let outcomes: Vec<_> = run.outcomes.iter().map(|o| (o.count, o.values.concat().concat())).collect();
+        let memory = tally.summary();
+        assert_eq!(memory.rows.iter().map(|row| row.index).collect::<Vec<_>>(), [Some(0), Some(16)]);
+        let outcomes: Vec<_> = memory.outcomes.iter().map(|o| (o.count, o.values.concat().concat())).collect();
         assert_eq!(outcomes, [(2, "00000000007".to_owned()), (1, "05000000000".to_owned())]);
         assert_eq!(tally.overflows(), []);
     }
@@ -164,9 +163,12 @@ mod tests {
         let all = || (0..8000).map(|offset| (offset, 1));
         add(&mut tally, 1, all());
         add(&mut tally, 2, all().chain([(7001, 2)]));
-        let run = tally.summary();
-        assert_eq!((run.rows.len(), run.hidden_rows, run.rows[MAX_ROWS - 1].index), (MAX_ROWS, 872, Some(7000)));
-        assert_eq!(run.outcomes[1].values[MAX_ROWS - 1].concat(), "12111111");
+        let memory = tally.summary();
+        assert_eq!(
+            (memory.rows.len(), memory.hidden_rows, memory.rows[MAX_ROWS - 1].index),
+            (MAX_ROWS, 872, Some(7000))
+        );
+        assert_eq!(memory.outcomes[1].values[MAX_ROWS - 1].concat(), "12111111");
     }
 
     #[test]
@@ -174,9 +176,9 @@ mod tests {
         let image = image(1);
         let mut tally = Tally::new(&image);
         (0..MAX_COUNTED as u64 + 5).chain([3]).for_each(|hash| add(&mut tally, hash, []));
-        let run = tally.summary();
-        assert_eq!((run.observations, run.distinct), (MAX_COUNTED as u64 + 6, MAX_COUNTED as u64));
-        assert_eq!((run.more_distinct, run.outcomes.len(), run.outcomes[0].count), (true, MAX_KEPT, 2));
+        let memory = tally.summary();
+        assert_eq!((tally.observations(), memory.distinct), (MAX_COUNTED as u64 + 6, MAX_COUNTED as u64));
+        assert_eq!((memory.more_distinct, memory.outcomes.len(), memory.outcomes[0].count), (true, MAX_KEPT, 2));
     }
 
     #[test]

@@ -9,8 +9,9 @@ use crate::run::{driver, driver_failure};
 use scopewise_driver::{Attribute, Context, Error, Function, FunctionAttribute, Launch, Params, Stream};
 use scopewise_program::InputError;
 use scopewise_ptx::{DeviceLaunch, LaunchOptions, Module};
-use scopewise_report::{Failure, KernelRun, Progress, Verdict};
+use scopewise_report::{Failure, Progress, Verdict};
 use std::io::{self, Write};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
@@ -24,7 +25,7 @@ const POLL: Duration = Duration::from_millis(10);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn main() -> Verdict {
-    static STOP: std::sync::LazyLock<Progress> = std::sync::LazyLock::new(Progress::default);
+    static STOP: LazyLock<Progress> = LazyLock::new(Progress::default);
     // Ctrl-C reaches this process too, but it is for the parent to answer.
     let _ = ctrlc::set_handler(|| {});
     let Some(request) = io::stdin().lines().next().and_then(|line| serde_json::from_str(&line.ok()?).ok()) else {
@@ -52,7 +53,7 @@ fn run(request: &Request, stop: &Progress) -> Result<Summary, Failure> {
     let context = driver()?.device(0).and_then(|device| device.context()).map_err(driver_failure)?;
     // The process ends after one kernel. Until then nothing may wait for that kernel, as freeing would.
     context.abandon();
-    let module = context.load_ptx(&request.ptx).map_err(|error| jit_failure(error, &context))?;
+    let module = context.load_ptx(&for_the_driver(&request.ptx)).map_err(|error| jit_failure(error, &context))?;
     let function = module.function(&launch.symbol).map_err(driver_failure)?;
     let stream = context.stream().map_err(driver_failure)?;
 
@@ -64,11 +65,22 @@ fn run(request: &Request, stop: &Progress) -> Result<Summary, Failure> {
     let gpu = context.device().name().map_err(driver_failure)?;
     let mut repeater = Repeater { stream, function, shape, params, collector, tally: Tally::new(&memory.image), stop };
 
-    send(&Answer::Progress(0));
+    // This clock starts before the parent's, so a time limit that equals `seconds` finds them up.
     let start = Instant::now();
+    send(&Answer::Ready(gpu));
     let ending = repeater.repeat(start, request.seconds).or_else(|error| repeater.death(error))?;
-    let run = KernelRun { gpu, seconds: start.elapsed().as_secs_f64(), ..repeater.tally.summary() };
-    Ok(Summary { run, ending, overflows: repeater.tally.overflows(), assumptions })
+    let (seconds, tally) = (start.elapsed().as_secs_f64(), repeater.tally);
+    let (observations, memory, overflows) = (tally.observations(), tally.summary(), tally.overflows());
+    Ok(Summary { observations, seconds, memory, ending, overflows, assumptions })
+}
+
+/// The driver's compiler refuses anything but ASCII, even in a comment, and a path with a quotation mark in it.
+fn for_the_driver(ptx: &str) -> String {
+    let line = |line: &str| match line.trim_start().starts_with(".file") {
+        true => line.replace(r"\\", "?").replace(r#"\""#, "?"),
+        false => line.to_owned(),
+    };
+    ptx.split_inclusive('\n').map(line).collect::<String>().replace(|c: char| !c.is_ascii(), "?")
 }
 
 /// The driver's compiler says `ptxas application ptx input, line 12; error   : cause`.
@@ -171,7 +183,7 @@ impl Repeater<'_> {
                 (finished, since) = (self.collector.finished(), now);
             }
             if self.stop.stopped() && now >= *give_up.get_or_insert(now + LAST_CHANCE) {
-                return Ok(Some(Ending::Overran { launch: Some(finished + 1), seconds: (now - since).as_secs_f64() }));
+                return Ok(Some(Ending::Overran(Some((finished + 1, now - since)))));
             }
         }
         Ok(None)

@@ -1,27 +1,20 @@
 //! What repeated launches of a kernel left in memory.
 
+use crate::Standing;
 use crate::report::count;
-use crate::text::{extent, list, message, title};
-use crate::{Report, Verdict};
-use annotate_snippets::{Group, Level};
+use crate::run::grouped;
+use crate::text::list;
+use annotate_snippets::{Level, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value, json};
 
 /// How many final contents the text lists, and how many lines it gives each buffer of one.
 const MAX_LISTED: usize = 10;
 const MAX_LINES: usize = 8;
-const PROVES_NOTHING: &str = "this proves nothing: a GPU shows few of the executions that are allowed, and no model \
-    judged these contents\n`scopewise check` covers every execution";
 
-/// What a report adds for a kernel that ran on a GPU.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct KernelRun {
-    /// The GPU's name.
-    pub gpu: String,
-    /// The launches whose final contents were counted.
-    pub observations: u64,
-    /// How long the kernel was launched for.
-    pub seconds: f64,
+/// What a kernel's [`Run`](crate::Run) has in place of a histogram.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FinalMemory {
     /// How many different final contents were told apart.
     pub distinct: u64,
     /// Whether there were more than could be told apart.
@@ -48,56 +41,26 @@ pub struct MemoryRow {
 pub struct FinalContents {
     /// How many did.
     pub count: u64,
-    /// For each of [`KernelRun::rows`], its numbers as text.
+    /// For each of [`FinalMemory::rows`], its numbers as text.
     pub values: Vec<Vec<String>>,
 }
 
-impl Report {
-    /// The verdict on a run, what ran, and what it left in memory.
-    pub(crate) fn kernel_run_group(&self, run: &KernelRun) -> Group<'static> {
-        let verdict = self.verdict();
-        let launches = format!("{} ({:.1} s)", KernelRun::launches(run.observations), run.seconds);
-        let (level, result) = match verdict {
-            Verdict::Ok => (Level::NOTE, format!("no fault showed in {launches}")),
-            Verdict::Inconclusive => (Level::WARNING, format!("no fault showed in the {launches} counted")),
-            Verdict::Fault | Verdict::Error => {
-                (Level::ERROR, format!("{} showed", count(self.findings.faults.len() as u64, "fault")))
-            }
-        };
-        let gpu = if run.gpu.is_empty() { String::new() } else { format!(", on {}", run.gpu) };
-        let subject = self.launch.iter().map(|launch| {
-            format!("kernel `{}`, grid {}, block {}{gpu}", launch.kernel, extent(launch.grid), extent(launch.block))
-        });
-        let contents = Level::INFO.with_name("final contents");
-        let assumptions = &self.findings.assumptions;
-        let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));
-        title(level.with_name(verdict.name()), &format!("{}: {result}", self.file))
-            .elements(subject.map(|subject| message(Level::INFO.with_name("ran"), &subject)))
-            .elements((run.observations > 0).then(|| list(contents, &run.heading(), run.lines())))
-            .elements((verdict != Verdict::Fault).then(|| message(Level::NOTE, PROVES_NOTHING)))
-            .elements((!assumptions.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
-    }
-}
-
-impl KernelRun {
-    /// `1 launch`, `2 launches`.
-    fn launches(number: u64) -> String {
-        format!("{number} launch{}", if number == 1 { "" } else { "es" })
-    }
-
-    fn heading(&self) -> String {
+impl FinalMemory {
+    /// The table of contents, of which the run counted `observations`.
+    pub(crate) fn message(&self, observations: u64) -> Option<Message<'static>> {
         let over = if self.more_distinct { "over " } else { "" };
-        format!("{over}{} distinct, in the rows that changed", self.distinct)
+        let heading = format!("{over}{} distinct, in the rows that changed", grouped(self.distinct));
+        (observations > 0).then(|| list(Level::INFO.with_name("final contents"), &heading, self.lines(observations)))
     }
 
     /// The most frequent contents in full, and the others where they differ from it.
-    fn lines(&self) -> Vec<String> {
+    fn lines(&self, observations: u64) -> Vec<String> {
         let mut lines = Vec::new();
         let listed = &self.outcomes[..self.outcomes.len().min(MAX_LISTED)];
         let differs = |row: usize, outcome: &FinalContents| outcome.values[row] != listed[0].values[row];
         for (rank, outcome) in listed.iter().enumerate() {
             let relation = if rank == 0 { "" } else { ", as the first but for" };
-            lines.push(format!("{} ({}){relation}:", Self::launches(outcome.count), self.share(outcome.count)));
+            lines.push(format!("{}{relation}:", launches(outcome.count, observations)));
             let rows: Vec<usize> = (0..self.rows.len()).filter(|&row| rank == 0 || differs(row, outcome)).collect();
             if rows.is_empty() {
                 lines.push(if rank == 0 { "  nothing changed" } else { "  bytes outside the rows shown" }.to_owned());
@@ -114,19 +77,9 @@ impl KernelRun {
             }
             lines.extend((left_out > 0).then(|| format!("  ... and {}", count(left_out, "more row"))));
         }
-        let rest = self.observations - listed.iter().map(|outcome| outcome.count).sum::<u64>();
+        let rest = observations - listed.iter().map(|outcome| outcome.count).sum::<u64>();
+        lines.extend((rest > 0).then(|| format!("{} left other contents", launches(rest, observations))));
         lines
-            .extend((rest > 0).then(|| format!("{} ({}) left other contents", Self::launches(rest), self.share(rest))));
-        lines
-    }
-
-    fn share(&self, count: u64) -> String {
-        match 100.0 * count as f64 / self.observations as f64 {
-            _ if count == self.observations => "all".to_owned(),
-            percent if percent < 0.1 => "under 0.1%".to_owned(),
-            percent if percent > 99.9 => "over 99.9%".to_owned(),
-            percent => format!("{percent:.1}%"),
-        }
     }
 
     pub(crate) fn add_json(&self, object: &mut Value) {
@@ -134,12 +87,9 @@ impl KernelRun {
             let elements = self.rows.iter().zip(&outcome.values).flat_map(|(row, values)| {
                 (0..).zip(values).map(|(position, text)| (row.element(position), number(text)))
             });
-            // No model is asked about a kernel's contents.
-            json!({"outcome": elements.collect::<Map<_, _>>(), "count": outcome.count, "allowed": null})
+            let elements: Map<_, _> = elements.collect();
+            json!({"outcome": elements, "count": outcome.count, "allowed": null, "standing": Standing::Unjudged.name()})
         };
-        object["gpu"] = json!(self.gpu);
-        object["observations"] = json!(self.observations);
-        object["seconds"] = json!(self.seconds);
         object["histogram"] = self.outcomes.iter().map(entry).collect();
         object["distinct"] = json!(self.distinct);
         object["more_distinct"] = json!(self.more_distinct);
@@ -159,6 +109,17 @@ impl MemoryRow {
         };
         format!("  {place} = {}", values.join(" "))
     }
+}
+
+/// `1,000 launches (2.5%)`.
+fn launches(number: u64, all: u64) -> String {
+    let share = match 100.0 * number as f64 / all as f64 {
+        _ if number == all => "all".to_owned(),
+        percent if percent < 0.1 => "under 0.1%".to_owned(),
+        percent if percent > 99.9 => "over 99.9%".to_owned(),
+        percent => format!("{percent:.1}%"),
+    };
+    format!("{} launch{} ({share})", grouped(number), if number == 1 { "" } else { "es" })
 }
 
 /// JSON has no infinity and no NaN, so those stay text.
