@@ -154,11 +154,17 @@ impl Search<'_> {
     }
 
     /// Makes a strong store. False if no execution has it there.
-    pub(crate) fn strong_store(&mut self, thread: ThreadId, request: &Request, slot: Slot) -> bool {
+    pub(crate) fn strong_store(
+        &mut self,
+        thread: ThreadId,
+        request: &Request,
+        slot: Slot,
+        member: Option<MemberId>,
+    ) -> bool {
         let Effect::Write(value) = request.effect(Data::default()) else { return false };
         let dep = self.deps.union(request.address_dep, request.control_dep);
         let stale = self.graph.message(slot.after).later.is_some();
-        self.write(thread, request, slot, Written { value, dep, update: None, member: None });
+        self.write(thread, request, slot, Written { value, dep, update: None, member });
         let possible = self.settle(thread, stale);
         self.agents.edit(thread).thread.complete(Data::default(), Dep::NONE, &mut self.deps);
         possible
@@ -253,7 +259,7 @@ impl Search<'_> {
             ..Message::new(earlier.location, value, self.deps.union(dep, request.data_dep))
         };
         self.announce(thread, &message, stamp.pc);
-        if member.is_some() {
+        if member.is_some() && update.is_some() {
             message.porf = self.clocks.join(message.porf, earlier.porf);
         }
 

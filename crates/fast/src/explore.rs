@@ -183,7 +183,7 @@ impl Search<'_> {
     pub(crate) fn store_at(&mut self, thread: ThreadId, slot: Slot) -> bool {
         self.wake(thread);
         let request = self.request(thread);
-        self.strong_store(thread, &request, slot)
+        self.strong_store(thread, &request, slot, None)
     }
 
     /// Replays a path of its window on the real thread. False if no execution has it.

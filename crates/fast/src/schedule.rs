@@ -80,7 +80,9 @@ impl Search<'_> {
             }
             fencing = self.agents.next_with(Status::Acquiring, thread.0 + 1);
         }
-        let roused = || self.agents.with(Status::Asleep).find(|&thread| self.has_news(thread));
+        // One that has just moved on to its next wait gets news from each of the others, so they go first.
+        let sleepers = self.agents.with(Status::Asleep).filter(|&thread| self.has_news(thread));
+        let roused = || sleepers.min_by_key(|&thread| self.agents[thread].record.moved_at);
         if let Some(thread) = self.agents.next_with(Status::Reading, 0).or_else(roused) {
             match self.legal_window(thread) {
                 Some(window) if window.exits.is_empty() => self.put_to_sleep(thread, Rc::new(window.sleep)),

@@ -220,7 +220,7 @@ impl Search<'_> {
         watcher.latecomers += 1;
         let (choice, count) = (watcher.choice, watcher.latecomers);
         let read = self.read_choice(choice);
-        let Some(last) = read.polls else { return false };
+        let Some(last) = read.polls.filter(|_| member.request.reads()) else { return false };
         let late = read.latecomers.get_or_insert(Latecomers { request: member.request, count, joined: false });
         (late.count, late.joined) = (late.count.max(count), late.joined || member.base < last);
         late.request.operation == member.request.operation

@@ -350,7 +350,7 @@ impl<'p> Search<'p> {
         }
         let base = self.base_of(last).filter(|_| late.is_none_or(|late| late.joined)).unwrap_or(last);
         for value in values {
-            let label = Label::Part(base, target.request.access, value);
+            let label = Label::Part(base, target.request.access);
             let state = self.read_value(window, index, copy, target, label, value);
             (state.stale, state.late) = (true, late.is_some());
         }

@@ -23,8 +23,8 @@ pub(crate) enum Step {
 pub(super) enum Label {
     /// With the value that it writes, if it does.
     Read(Slot, Access, Option<Data>),
-    /// A read of this value from a part of the pool on this base. No execution takes it: the pool is dissolved instead.
-    Part(MessageId, Access, Data),
+    /// A read of a part of the pool on this base. No execution takes it: the pool is dissolved instead.
+    Part(MessageId, Access),
     Fence(Fence),
     Decide(bool),
     Widen(u64),
@@ -46,7 +46,7 @@ impl Label {
         let origin = |id: MessageId| graph.message(id).origin.unwrap_or(id);
         match (self, other) {
             (Label::Read(Slot { after: old, .. }, ours, None), Label::Read(Slot { after: new, .. }, theirs, None))
-            | (Label::Read(Slot { after: old, .. }, ours, None), Label::Part(new, theirs, _)) => {
+            | (Label::Read(Slot { after: old, .. }, ours, None), Label::Part(new, theirs)) => {
                 ours == theirs && origin(old) == origin(new) && old <= new
             }
             _ => false,

@@ -1,12 +1,15 @@
-//! Atomics whose results are unused and that commute. Their order is not enumerated.
+//! Atomics that commute and whose results are unused, and strong stores of one value. Their order is not enumerated.
 //!
-//! Such atomics form a *pool* on top of a base write. They are made in the order in which they come, but nothing may
+//! Such writes form a *pool* on top of a base write. They are made in the order in which they come, but nothing may
 //! rest on that order: a member reads only the base, and others read the pool only whole. Whatever could tell the order
 //! *dissolves* the pool: its instructions are enumerated like any others when the search starts again.
 //!
 //! A member thus acquires less than it would in any order. That can hide no fault, but it can invent one, so a fault
 //! is confirmed by a *literal* pass, in which members read each other.
 
+mod sum;
+
+use crate::access::Slot;
 use crate::graph::{LocationId, MessageId, Strength};
 use crate::journal::id;
 use crate::memory::Span;
@@ -14,6 +17,7 @@ use crate::search::Search;
 use rustc_hash::FxHashSet;
 use scopewise_program::alu::Alu;
 use scopewise_program::{Data, Effect, Mbarrier, Operation, Pc, Request, Rmw, Thread, ThreadId, mbarrier};
+use sum::Sum;
 
 /// How many values the parts of a pool may have.
 const MAX_PARTS: usize = 1 << 12;
@@ -36,6 +40,7 @@ pub(crate) struct OpenPool {
     thread: ThreadId,
     /// Whether all members have one operand.
     uniform: bool,
+    sum: Sum,
     /// Whether any is of another thread than the first.
     shared: bool,
 }
@@ -144,7 +149,12 @@ impl Search<'_> {
     pub(crate) fn doubt_pools(&mut self) -> bool {
         let doubtful = self.path.pooled && !self.knowledge.literal;
         if doubtful {
-            let stamps = self.graph.events.iter().filter(|event| event.pooled).map(|event| event.stamp);
+            let stamps = self
+                .graph
+                .events
+                .iter()
+                .filter(|event| event.writes && self.member(event.message).is_some())
+                .map(|event| event.stamp);
             self.knowledge.doubted = stamps.map(|stamp| self.instruction(stamp.thread, stamp.pc)).collect();
             (self.restart, self.abandoned) = (true, true);
         }
@@ -156,9 +166,13 @@ impl Search<'_> {
         let blind = match request.operation {
             Operation::Update { rmw, .. } => rmw != Rmw::CompareExchange && interpreter.ignores_result(),
             Operation::Mbarrier(op, _) => matches!(op, Mbarrier::Arrive { .. }),
-            _ => false,
+            Operation::Store(_) => true,
+            Operation::Load => false,
         };
-        blind && self.knowledge.pools && !self.knowledge.ordered.contains(&self.instruction(thread, interpreter.pc()))
+        blind
+            && request.access.is_strong()
+            && self.knowledge.pools
+            && !self.knowledge.ordered.contains(&self.instruction(thread, interpreter.pc()))
     }
 
     /// Makes the atomic that `thread` is at a member of a pool, if it can be one.
@@ -186,19 +200,30 @@ impl Search<'_> {
             first: member,
             thread,
             uniform: true,
+            sum: Sum::new(request, old),
             shared: false,
         });
         pool.uniform &= first.is_none_or(|first| first.request.operation == request.operation);
         pool.shared |= pool.thread != thread;
         self.path.pooled |= pool.shared;
-        if rounds(request.operation) && !pool.uniform && pool.shared && !self.knowledge.literal {
+        pool.sum.add(request);
+        if rounds(request.operation)
+            && !pool.uniform
+            && !pool.sum.is_exact(request)
+            && pool.shared
+            && !self.knowledge.literal
+        {
             value = Data { bits: 0, unknown: (1 << span.bytes) - 1 };
             self.path.rounded = true;
         }
 
         self.note_move(thread);
         let source = if self.knowledge.literal { location.last } else { base };
-        self.abandoned |= !self.pooled_update(thread, request, source, value, member);
+        if request.reads() {
+            self.abandoned |= !self.pooled_update(thread, request, source, value, member);
+        } else {
+            self.strong_store(thread, request, Slot { after: location.last, keeps_promise: false }, Some(member));
+        }
         // Which phase an arrival belongs to matters, so a pool ends with its phase.
         let completes =
             matches!(request.operation, Operation::Mbarrier(..)) && mbarrier::token(old) != mbarrier::token(value);
@@ -222,7 +247,9 @@ impl Search<'_> {
         let mut groups: Vec<(Request, u32)> = late.iter().map(|late| (late.request, late.count)).collect();
         for id in self.members_of(last).filter(|_| joined) {
             let request = self.member(id)?.request;
-            if rounds(request.operation) && self.member(last)?.request.operation != request.operation {
+            // Which store a read takes decides what it acquires and observes.
+            let rival = !request.reads() && id != last;
+            if rival || (rounds(request.operation) && self.member(last)?.request.operation != request.operation) {
                 return None;
             }
             match groups.iter().position(|group| group.0.operation == request.operation) {

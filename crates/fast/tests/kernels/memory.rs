@@ -1,0 +1,66 @@
+//! Bytes, bounds, unknown values and loads that count only when used.
+
+use crate::{check, twins};
+
+#[test]
+fn races_are_judged_by_the_byte() {
+    let body = "mov.u32 %r0, smem; add.u32 %r0, %r0, %t; st.shared.u8 [%r0], %t; bar.sync 0;
+        ld.shared.u32 %r1, [smem]; setp.ne.u32 %p0, %r1, 0x03020100; @%p0 trap;";
+    twins(1, 4, body, "ok 1.", &[("bar.sync 0;", "", "race"), ("0x03020100", "0", "assertion")]);
+}
+
+#[test]
+fn strong_accesses_of_two_sizes_need_an_order() {
+    let body = "@%first st.volatile.u32 [x+4], 1; bar.sync 0; ld.volatile.u64 %d0, [x];
+        setp.ne.u64 %p0, %d0, 0x100000000; @%p0 trap;";
+    twins(1, 2, body, "ok 1.", &[("bar.sync 0;", "", "race…different sizes")]);
+}
+
+#[test]
+fn a_racing_load_counts_once_its_value_is_used() {
+    // The load comes before the write in one thread order and after it in the other.
+    for writer in ["@%first", "@!%first"] {
+        let body = format!("ld.u32 %r0, [x]; {writer} st.u32 [x], 1; selp.u32 %r1, %r0, 0, %p0; st.u32 [%g], %r1;");
+        let own = if writer == "@%first" { "mov.pred %p0, %first;" } else { "not.pred %p0, %first;" };
+        twins(1, 2, &format!("{own} {body}"), "ok 1.", &[("%r0, 0, %p0", "0, %r0, %p0", "race")]);
+    }
+}
+
+#[test]
+fn nothing_may_write_what_is_read_through_the_read_only_cache() {
+    let body = "@%first st.u32 [x], 1; bar.sync 0; ld.global.nc.u32 %r0, [y]; st.u32 [%g], %r0;";
+    let broken = [("[y]", "[x]", "race…ld.global.nc"), ("st.u32 [%g]", "bar.sync 0; @%first st.u32 [y]", "race…nc")];
+    twins(1, 2, body, "ok 1.", &broken);
+}
+
+#[test]
+fn accesses_stay_inside_their_variables() {
+    let broken = [
+        ("[x+12]", "[x+16]", "undefined: an access is out of bounds; `x` has 16 bytes"),
+        ("[x+12]", "[x+2]", "undefined: an access is misaligned"),
+        ("[stack+4]", "[stack+8]", "undefined: an access is out of bounds"),
+        ("[smem+1020]", "[smem+-4]", "undefined: an access is out of bounds"),
+        ("st.local.u32 [stack+4], 1", "cvta.local.u64 %d0, stack; red.add.u32 [%d0], 1", "undefined: an atomic"),
+    ];
+    twins(1, 1, "st.u32 [x+12], 1; st.local.u32 [stack+4], 1; st.shared.u32 [smem+1020], 1;", "ok 1.", &broken);
+}
+
+#[test]
+fn an_unknown_value_matters_only_where_it_decides() {
+    let body = "ld.shared.u32 %r0, [smem]; setp.eq.u32 %p0, %r0, 0; @%p0 bra A; st.u32 [x], %r0; A: st.u32 [y], %r0;";
+    let broken = [
+        ("st.u32 [x], %r0", "trap", "inconclusive: a branch on an unknown value may lead to this assertion"),
+        ("st.u32 [y], %r0", "trap", "assertion"),
+        ("st.u32 [y], %r0", "st.shared.u32 [%r0], 1", "inconclusive: the address is an unknown value"),
+        ("st.u32 [x], %r0", "brkpt", "inconclusive…brkpt"),
+    ];
+    twins(1, 1, body, "ok 2.", &broken);
+    check(1, 1, "@!%first brkpt;", "ok 1.");
+}
+
+#[test]
+fn a_branch_on_an_unknown_value_that_only_computes_is_no_choice() {
+    let body = "sin.approx.f32 %f0, 0f3F800000; setp.gt.f32 %p0, %f0, 0f00000000; mov.u32 %r0, 1;
+        @%p0 bra A; mov.u32 %r0, 2; A: st.u32 [%g], %r0;";
+    twins(1, 256, body, "ok 1.", &[("[%g]", "[x]", "race")]);
+}

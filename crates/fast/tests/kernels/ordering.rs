@@ -1,0 +1,76 @@
+//! Release and acquire, Fence-SC order and load buffering.
+
+use crate::{search, twins};
+
+#[test]
+fn a_hand_off_needs_every_part_and_the_report_names_the_one_missing() {
+    let body = "@%lead bra W;
+        L: ld.relaxed.gpu.u32 %r0, [y]; setp.eq.u32 %p0, %r0, 0; @%p0 bra L;
+        fence.acquire.gpu; ld.u32 %r1, [x]; st.u32 [z], %r1; ret;
+        W: st.u32 [x], 1; fence.release.gpu; st.relaxed.gpu.u32 [y], 1;";
+    let broken = [
+        ("fence.release.gpu;", "", "race…nothing releases"),
+        ("fence.acquire.gpu;", "", "race…nothing acquires"),
+        ("release.gpu", "release.cta", "race…the release is block-scoped and the reader is in another block"),
+        ("acquire.gpu", "acquire.cta", "race…the acquire is block-scoped"),
+        ("st.relaxed.gpu", "st.relaxed.cta", "race…one access is block-scoped"),
+        ("[y], 1", "[y], 0", "hang…`y` holds 0"),
+    ];
+    twins(2, 1, body, "ok 1.", &broken);
+}
+
+#[test]
+fn the_elements_of_a_vector_do_not_protect_each_other() {
+    let body = "@%lead bra W;
+        ld.acquire.gpu.u32 %r0, [x]; ld.relaxed.gpu.u32 %r1, [x+4]; setp.gt.u32 %p0, %r0, %r1; @%p0 trap; ret;
+        W: st.relaxed.gpu.u32 [x+4], 1; st.release.gpu.u32 [x], 1;";
+    let vector = "ld.acquire.gpu.v2.u32 {%r0, %r1}, [x];";
+    let broken = [
+        ("ld.acquire.gpu.u32 %r0, [x]; ld.relaxed.gpu.u32 %r1, [x+4];", vector, "assertion…can tear"),
+        ("st.relaxed.gpu.u32 [x+4], 1; st.release.gpu.u32 [x], 1;", "st.release.gpu.v2.u32 [x], {1, 1};", "assertion"),
+    ];
+    twins(2, 1, body, "ok 3.", &broken);
+}
+
+#[test]
+fn fence_sc_order_alone_can_order_a_pair_and_is_not_enumerated() {
+    // No thread has both a fence before the ticket and the ticket itself, except thread 0.
+    let body = "@%lead st.u32 [%g], 1; membar.gl; bar.sync 0;
+        @%first atom.add.u32 %r0, [y], 1; @%first st.shared.u32 [smem], %r0; bar.sync 0;
+        ld.shared.u32 %r0, [smem]; setp.eq.u32 %p0, %r0, 0; @%p0 ret;
+        fence.sc.gpu; ld.u32 %r1, [%g]; setp.eq.u32 %p0, %r1, 0; @%p0 trap;";
+    twins(2, 64, body, "ok 2.", &[("fence.sc.gpu", "fence.acq_rel.gpu", "race"), ("membar.gl", "membar.cta", "race")]);
+}
+
+const LOAD_BUFFERING: &str = "@%lead bra A;
+    ld.relaxed.gpu.u32 %r0, [y]; st.relaxed.gpu.u32 [x], %r0; ret;
+    A: ld.relaxed.gpu.u32 %r0, [x]; setp.eq.u32 %p0, %r0, 1; @%p0 trap; st.relaxed.gpu.u32 [y], 1;";
+
+#[test]
+fn load_buffering_survives_all_but_a_dependency() {
+    let trap_first = "@%p0 trap; st.relaxed.gpu.u32 [y], 1;";
+    let broken = [
+        (trap_first, "st.relaxed.gpu.u32 [y], 1; @%p0 trap;", "assertion…load buffering"),
+        (trap_first, "membar.gl; st.release.gpu.u32 [y], 1; @%p0 trap;", "assertion"),
+        (trap_first, "@%p0 bra J; st.u32 [z], 1; J: st.relaxed.gpu.u32 [y], 1; @%p0 trap;", "assertion"),
+        (trap_first, "@%p0 bra J; st.relaxed.gpu.u32 [y], 1; J: @%p0 trap;", "ok"),
+    ];
+    twins(2, 1, LOAD_BUFFERING, "ok", &broken);
+    assert!(search(2, 1, LOAD_BUFFERING).assumptions.iter().any(|assumption| assumption.contains("dependencies")));
+}
+
+#[test]
+fn load_buffering_goes_through_a_shuffle_but_not_a_warp_barrier() {
+    let body = "mov.u32 %r0, 0; @%first ld.relaxed.gpu.u32 %r0, [x]; bar.warp.sync 3;
+        @!%first st.relaxed.gpu.u32 [x], 1; setp.eq.u32 %p0, %r0, 1; @%p0 trap;";
+    twins(1, 2, body, "ok 1.", &[("bar.warp.sync 3", "shfl.sync.idx.b32 %r1, %t, 0, 31, 3", "assertion")]);
+}
+
+#[test]
+fn a_promise_carries_what_its_writer_released_before() {
+    let body = "@%lead bra A;
+        st.u32 [z], 7; fence.acq_rel.gpu; ld.relaxed.gpu.u32 %r0, [y]; add.u32 %r0, %r0, 1; st.relaxed.gpu.u32 [x], %r0; ret;
+        A: ld.acquire.gpu.u32 %r0, [x]; st.relaxed.gpu.u32 [y], 1; setp.ne.u32 %p0, %r0, 2; @%p0 ret;
+        ld.u32 %r1, [z]; setp.ne.u32 %p0, %r1, 7; @%p0 trap;";
+    twins(2, 1, body, "ok", &[("fence.acq_rel.gpu;", "", "race"), ("%r1, 7", "%r1, 0", "assertion")]);
+}
