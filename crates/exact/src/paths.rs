@@ -91,7 +91,8 @@ impl Paths {
     fn longest_chain(&self) -> usize {
         // A value on which a thread stops short holds up its later writes, as if they depended on it.
         let stops = |path: &Path| {
-            matches!(path.ending, Ending::Halt(Halt::Fault(..) | Halt::Unmodelled(..)) | Ending::Bound { .. })
+            let idles = matches!(path.ending, Ending::Cycle(start) if path.operations[start..].iter().all(|op| op.read().is_none()));
+            idles || matches!(path.ending, Ending::Halt(Halt::Fault(..) | Halt::Unmodelled(..)) | Ending::Bound { .. })
         };
         let all = self.threads.iter().flatten().any(stops);
         self.most(|operation| operation.written().is_some() && (all || is_dependent(operation)))

@@ -247,7 +247,12 @@ impl Search<'_> {
         let continues = update.is_some() && earlier.writer.is_some_and(|w| w.morally_strong(writer, self.program));
         let heads = self.concat(self.agents[thread].record.fences, earlier.heads.filter(|_| continues));
         let chained = continues || (update.is_some() && earlier.writer.is_none());
+        let releases = access.order.releases() && access.scope >= self.extent && access.elements == 1;
+        let own_store = earlier.update.is_none() && earlier.writer.is_some_and(|earlier| earlier.thread == thread);
+        let dep = self.deps.union(dep, request.data_dep);
         let mut message = Message {
+            series: (releases && own_store && self.deps.includes(dep, earlier.dep))
+                .then(|| earlier.series.unwrap_or(slot.after)),
             writer: Some(writer),
             update,
             origin: chained.then(|| earlier.origin.unwrap_or(slot.after)),
@@ -256,7 +261,7 @@ impl Search<'_> {
             own_heads,
             porf: self.porf_of(thread),
             firm: self.agents[thread].record.view.firm,
-            ..Message::new(earlier.location, value, self.deps.union(dep, request.data_dep))
+            ..Message::new(earlier.location, value, dep)
         };
         self.announce(thread, &message, stamp.pc);
         if member.is_some() && update.is_some() {

@@ -11,6 +11,8 @@ use std::ops::Range;
 
 const BARRIERS: usize = 16;
 const LANES: u32 = 32;
+const PRIVATE_LOOPS: &str =
+    "loops and local accesses behind a branch on an unknown value, as in `sinf`, end and stay in bounds";
 
 /// What threads that meet pass to each other.
 #[derive(Clone, Copy, Debug, Default)]
@@ -248,7 +250,8 @@ impl Search<'_> {
         let exited = self.blocks.lanes(warp, !live).map(|(_, thread)| thread);
         self.pool(&mut pooled, exited, false);
         // Only if each round waits for the one before is it certain which warps meet.
-        if ours.2.members != Members::Block && self.clocks.join(pooled.view.hb, barrier.previous) != pooled.view.hb {
+        let counted = matches!(ours.2.members, Members::Count(count) if count > LANES);
+        if counted && self.clocks.join(pooled.view.hb, barrier.previous) != pooled.view.hb {
             let message = "which warps meet at a barrier with a thread count depends on timing".to_owned();
             return self.give_up_on(leader, message, "give each group of warps a barrier number of its own");
         }
@@ -323,6 +326,9 @@ impl Search<'_> {
     pub(crate) fn exit(&mut self, thread: ThreadId) {
         self.agents.set_status(thread, Status::Exited);
         self.path.exited += 1;
+        if self.agents[thread].thread.skipped_loop() {
+            self.assume(PRIVATE_LOOPS);
+        }
         let (warp, cta) = (self.blocks.warp_of(thread), self.program.placement(thread).cta as usize);
         let mut block = self.blocks.blocks[cta];
         self.pool(&mut block.exited, std::iter::once(thread), false);

@@ -6,8 +6,12 @@ use crate::fault::{Problem, Undefined};
 use crate::search::Search;
 use scopewise_program::{Collective, Dep, Event, Meeting, Origin, ThreadId, Value};
 
-const CONVERGENCE: &str = "at `activemask`, the lanes that get there are either all together or the first is apart \
-                           from the rest; a GPU may divide them in other ways";
+const CONVERGENCE: &str = "at `activemask`, the lanes that get there are all together, or the first, the last or \
+                           the lower half is apart; a GPU may divide them in other ways";
+const ELECTION: &str = "`elect.sync` chooses the lowest lane, as the ISA does not say which";
+
+/// In how many ways `activemask` divides the lanes that get to it together.
+pub(crate) const DIVISIONS: usize = 3;
 
 /// The operands of each lane that takes part.
 type Operands = [Option<[Value; 3]>; 32];
@@ -125,6 +129,7 @@ impl Search<'_> {
                     2]
             }
             Collective::Elect => {
+                self.assume(ELECTION);
                 let leader = lanes_where(operands, |_| true).trailing_zeros();
                 [leader, (leader == lane).into()].map(|result| Value::known(result.into()))
             }
@@ -152,7 +157,8 @@ impl Search<'_> {
             self.assume(CONVERGENCE);
         }
         self.knowledge.divisible |= all.count_ones() > 1;
-        let first = if self.knowledge.divided { all & all.wrapping_neg() } else { all };
+        let apart = [all.count_ones(), 1, all.count_ones() - 1, all.count_ones() / 2][self.knowledge.division];
+        let first = self.blocks.lanes(warp, all).take(apart as usize).fold(0, |mask, (lane, _)| mask | 1 << lane);
         for mask in [first, all & !first] {
             for (_, thread) in self.blocks.lanes(warp, mask) {
                 self.note_meeting(thread);

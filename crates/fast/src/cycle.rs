@@ -90,7 +90,7 @@ impl Search<'_> {
     }
 
     /// A digest of the threads, the barriers and the latest values.
-    fn state(&mut self) -> Fingerprint {
+    pub(crate) fn state(&mut self) -> Fingerprint {
         for &thread in &self.cycles.dirty[self.path.cleaned..] {
             let agent = self.agents.edit(thread);
             let waits = match agent.status() {
@@ -140,78 +140,5 @@ impl Search<'_> {
                 }
             }
         }
-    }
-
-    /// Whether an execution with frozen threads, in which all others wait, has a fair way to go on for ever.
-    pub(crate) fn never_ends(&mut self) -> bool {
-        let never_could = |thread: ThreadId| self.agents[thread].sleep.as_ref().is_some_and(|s| s.declined.is_empty());
-        if self.path.fair_cycle_at == Some(self.path.time) && self.agents.with(Status::Asleep).all(never_could) {
-            return true;
-        }
-        for thread in self.program.thread_ids() {
-            self.agents.edit(thread).sleep = None;
-            self.agents.set_frozen(thread, false);
-            if self.agents[thread].status() == Status::Runnable {
-                self.queue.push_back(thread);
-            }
-        }
-        self.path.fair = true;
-        self.take_turns()
-    }
-
-    /// Runs on with the latest writes and no choices, the thread that has waited longest first. True if it cannot end.
-    fn take_turns(&mut self) -> bool {
-        let mut seen = FxHashMap::default();
-        let (mut rivals, mut clock_turn) = (0, 0);
-        for turn in 1.. {
-            for _ in 0..self.queue.len() {
-                let thread = self.queue.pop_front().expect("counted");
-                self.run_thread(thread);
-            }
-            let statuses = [Status::Writing, Status::Reading, Status::Asleep, Status::AtMask, Status::Guessing];
-            let mut waiting: Vec<ThreadId> = statuses.iter().flat_map(|&status| self.agents.with(status)).collect();
-            waiting.sort_by_key(|&thread| self.agents[thread].record.moved_at);
-            rivals = waiting.len().max(rivals);
-            let moved = waiting.into_iter().any(|thread| self.take_turn(thread, turn, &mut clock_turn));
-            if self.abandoned || self.must_stop() || self.path.stopped > 0 {
-                return false;
-            }
-            if !moved && self.queue.is_empty() {
-                return self.path.exited as usize != self.program.threads.len();
-            }
-            let (first, visits) = seen.entry(self.state()).or_insert((turn, 0));
-            *visits += 1;
-            if *visits > 8 && turn - *first > 2 * rivals {
-                if clock_turn > *first {
-                    let message = "a loop with effects goes on for ever unless a clock ends it".to_owned();
-                    self.gap(message, Vec::new(), "check it once without the clock");
-                }
-                return clock_turn <= *first;
-            }
-        }
-        unreachable!("the turns do not run out")
-    }
-
-    /// False if `thread` spins on the latest writes.
-    fn take_turn(&mut self, thread: ThreadId, turn: usize, clock_turn: &mut usize) -> bool {
-        match self.agents[thread].status() {
-            Status::Writing => self.store_slots(thread).first().into_iter().for_each(|&slot| {
-                self.store_at(thread, slot);
-            }),
-            Status::AtMask => self.resolve_mask(thread),
-            Status::Guessing => self.unknown_operand(thread, "condition of a loop"),
-            _ => {
-                let Some(window) = self.legal_window(thread) else { return true };
-                if window.sleep.trapped {
-                    return false;
-                }
-                if window.exits.len() > 1 {
-                    *clock_turn = turn;
-                }
-                let pick = Fingerprint::default().with(turn as u64).short() as usize % window.exits.len();
-                self.follow_path(thread, &window.exits[pick], None);
-            }
-        }
-        true
     }
 }

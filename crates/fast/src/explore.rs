@@ -117,6 +117,8 @@ impl Search<'_> {
     /// Offers the exits of a window, of which there are some.
     pub(crate) fn offer_window(&mut self, thread: ThreadId, window: Window) {
         let (spins, owed) = (window.sleep.trapped || window.sleep.waiting_since.is_some(), window.sleep.owed.is_some());
+        // The passing values of a frozen cycle may keep it spinning although the latest ones do not.
+        let starvable = window.loops.iter().flatten().any(|&id| self.graph.message(id).lap.is_some());
         let read = ReadChoice {
             sleep: Rc::new(window.sleep),
             postponed: owed,
@@ -128,7 +130,7 @@ impl Search<'_> {
             first_tag: self.strong_reads.len() as u32,
         };
         self.offer(thread, ChoiceKind::Read(read), window.exits.into_iter().map(Alternative::Path).collect());
-        if spins {
+        if spins || starvable {
             self.choices.last_mut().expect("just offered").postpone();
         }
     }

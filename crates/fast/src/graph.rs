@@ -90,6 +90,8 @@ pub(crate) struct Message {
     pub(crate) update: Option<EventId>,
     /// The write that starts the chain of morally strong atomics which leads to it; `None` if it is that write.
     pub(crate) origin: Option<MessageId>,
+    /// The first of the run of one thread's stores that ends in it, each releasing those before to every thread.
+    pub(crate) series: Option<MessageId>,
     pub(crate) member: Option<MemberId>,
     /// The releases that reading it can acquire.
     pub(crate) heads: Option<HeadId>,
@@ -125,6 +127,7 @@ impl Message {
             write: None,
             update: None,
             origin: None,
+            series: None,
             member: None,
             heads: None,
             own_heads: None,

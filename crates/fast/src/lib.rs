@@ -10,6 +10,7 @@ mod collective;
 mod cycle;
 mod explain;
 mod explore;
+mod fairness;
 mod fault;
 mod fence_sc;
 mod graph;
@@ -64,8 +65,8 @@ struct Knowledge {
     counts_exactly: bool,
     /// How many laps of a cycle, beyond one, other threads have been able to tell apart.
     extra_laps: u32,
-    /// Whether this is the pass in which `activemask` finds its warp divided.
-    divided: bool,
+    /// In which of its ways `activemask` divides a warp in this pass; 0 is not at all.
+    division: usize,
     /// Whether an `activemask` was met by lanes that could have been divided.
     divisible: bool,
 }
@@ -101,8 +102,8 @@ fn run(program: &Program, options: &Options, progress: &Progress) -> (Findings, 
             continue;
         } else if knowledge.literal {
             knowledge.ordered.extend(knowledge.doubted.drain());
-        } else if knowledge.divisible && !knowledge.divided {
-            (knowledge.divided, earlier) = (true, findings);
+        } else if knowledge.divisible && knowledge.division < collective::DIVISIONS {
+            (knowledge.division, earlier) = (knowledge.division + 1, findings);
         } else {
             return (findings, witness);
         }

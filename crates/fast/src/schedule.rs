@@ -241,12 +241,12 @@ impl Search<'_> {
             self.findings.outcomes.insert(outcome);
             return;
         }
-        // A sleeper that could have gone on did so in another execution.
-        let spins = |thread: ThreadId| self.agents[thread].sleep.as_ref().is_some_and(|sleep| sleep.trapped);
-        if self.path.stopped > 0 || !self.findings.faults.is_empty() || !self.agents.with(Status::Asleep).all(spins) {
+        if self.path.stopped > 0 || !self.findings.faults.is_empty() {
             return;
         }
-        if self.path.frozen == 0 || self.never_ends() {
+        // A sleeper that could have gone on did so in another execution.
+        let hangs = if self.path.frozen == 0 { self.all_sleepers_spin() } else { self.never_ends() };
+        if hangs {
             self.fault(Problem::Hang);
         }
     }

@@ -89,6 +89,25 @@ impl Deps {
         self.recent[slot]
     }
 
+    /// Whether `part` is plainly among what `whole` was built from. It may say no although it is.
+    pub fn includes(&self, whole: Dep, part: Dep) -> bool {
+        const LOOKS: usize = 64;
+        let mut todo = vec![whole];
+        for _ in 0..LOOKS {
+            match todo.pop() {
+                Some(dep) if dep == part || part == Dep::NONE => return true,
+                Some(dep) if dep.index() > part.index() => {
+                    if let Node::Union(left, right) = self.nodes[dep.index()] {
+                        todo.extend([right, left]);
+                    }
+                }
+                Some(_) => {}
+                None => break,
+            }
+        }
+        false
+    }
+
     /// Calls `f` with the tag of each read in `dep`, in no fixed order.
     pub fn for_each(&mut self, dep: Dep, f: impl FnMut(u32)) {
         self.walk(dep, |_| true, f);

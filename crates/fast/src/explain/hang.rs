@@ -49,9 +49,14 @@ impl Search<'_> {
         polled.sort_unstable();
         polled.dedup();
         polled.into_iter().take(MAX_PLACES).for_each(|location| self.describe_polled(&mut fault, location, cycles));
+        if cycles && places.len() > 1 {
+            let note = "every thread keeps its turn, but one that polls can always look at the wrong moment: nothing \
+                        promises that it ever sees a passing value, or gets a lock that others keep taking";
+            fault.notes.push(note.into());
+        }
         if self.path.exited > 0 {
             let all = self.program.threads.len();
-            fault.notes.push(format!("{} of the {all} threads ended, and no other can go on", self.path.exited));
+            fault.notes.push(format!("{} of the {all} threads ended", self.path.exited));
         }
         fault
     }

@@ -44,6 +44,12 @@ impl Search<'_> {
                     .into(),
             );
             fault.help = Some("drop `__restrict__` or `__ldg` for memory that the kernel writes".into());
+        } else if [first, second].iter().any(|party| party.access.class == Class::Mbarrier && !party.access.is_strong())
+        {
+            fault
+                .notes
+                .push("`mbarrier.init` and `mbarrier.inval` are plain writes, which no other use may overlap".into());
+            fault.help = Some("put `__syncthreads()` after the initialisation, and before the invalidation".into());
         } else if first.access.is_strong() && second.access.is_strong() {
             let narrow = first.access.scope.min(second.access.scope);
             if first.access.bytes != second.access.bytes {

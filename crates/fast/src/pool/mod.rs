@@ -177,7 +177,7 @@ impl Search<'_> {
 
     /// Makes the atomic that `thread` is at a member of a pool, if it can be one.
     pub(crate) fn try_pool(&mut self, thread: ThreadId, request: &Request, span: Span) -> bool {
-        if !self.is_blind(thread, &self.agents[thread].thread, request) {
+        if self.path.fair || !self.is_blind(thread, &self.agents[thread].thread, request) {
             return false;
         }
         let id = self.location(request.address, span);

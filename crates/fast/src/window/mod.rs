@@ -52,6 +52,8 @@ pub(crate) struct Window {
     pub(crate) constrains: bool,
     /// If it only reads one location, with no `fence.sc` before: the last message there.
     pub(crate) polls: Option<MessageId>,
+    /// While threads are frozen: for each of its loops, the messages that it reads and that are not the last.
+    pub(crate) loops: Vec<Vec<MessageId>>,
     /// Whether the latecomers that it was given could change what the thread does.
     pub(crate) minds_latecomers: bool,
 }
@@ -108,7 +110,7 @@ impl<'p> Search<'p> {
         let (mut index, mut closed) = (0, false);
         while let Some(copy) = window.todo.pop_front() {
             self.work += 1;
-            if closed {
+            if closed || (index > 0 && self.progress.stopped()) {
                 window.tree.states[index].exit = true;
             } else {
                 closed = !self.visit(&mut window, index, copy);
@@ -153,6 +155,10 @@ impl<'p> Search<'p> {
             let polls = only_loads && !closed && self.may_read_older(thread);
             result.polls = polls.then(|| self.graph.location(location).last);
         }
+        if self.path.frozen > 0 {
+            let passing = |state| tree.reads(state).filter(|&id| self.graph.message(id).later.is_some()).collect();
+            result.loops = tree.loops().map(passing).collect();
+        }
         result.single = tree.states.iter().all(|state| state.from.is_none_or(|(parent, _)| parent == 0));
         result
     }
@@ -186,8 +192,9 @@ impl<'p> Search<'p> {
         window.tree.states[index].next = target.map_or(0, |target| target.kind);
 
         let fingerprint = copy.fingerprint();
-        let graph = self.may_read_older(window.thread).then_some(&self.graph);
+        let graph = self.may_read_older(window.thread).then_some((&self.graph, self.extent));
         let twin = window.by_fingerprint.get(&fingerprint).copied();
+        window.tree.states[index].class = twin.map_or(Some(index), |twin| window.tree.states[twin].class);
         let mut twins = std::iter::successors(twin, |&earlier| window.tree.states[earlier].twin);
         if let Some(dominant) = twins.find(|&earlier| window.tree.dominates(earlier, index, graph)) {
             window.tree.states[index].same_as = Some(dominant);

@@ -2,7 +2,7 @@
 
 use crate::access::Slot;
 use crate::graph::{Graph, LocationId, MessageId};
-use scopewise_program::{Access, Data, Fence, Request, Scope};
+use scopewise_program::{Access, Data, Dep, Fence, Request, Scope};
 
 /// How many kinds of access a window may have.
 const MAX_KINDS: usize = 64;
@@ -41,13 +41,20 @@ impl Label {
         }
     }
 
-    /// Whether both only read, and `other` reads what atomics have since made of the value that this one reads.
-    fn is_older_than(self, other: Label, graph: &Graph) -> bool {
+    /// Whether both only read, and `other` reads a later value that gives all the order that this one's gives.
+    fn is_older_than(self, other: Label, (graph, extent): (&Graph, Scope)) -> bool {
+        let series = |id: MessageId| graph.message(id).series.unwrap_or(id);
         let origin = |id: MessageId| graph.message(id).origin.unwrap_or(id);
         match (self, other) {
             (Label::Read(Slot { after: old, .. }, ours, None), Label::Read(Slot { after: new, .. }, theirs, None))
             | (Label::Read(Slot { after: old, .. }, ours, None), Label::Part(new, theirs)) => {
-                ours == theirs && origin(old) == origin(new) && old <= new
+                let independent = graph.message(old).dep == Dep::NONE;
+                let initial = graph.message(old).writer.is_none() && independent;
+                let acquires = ours.order.acquires() && ours.scope >= extent && ours.elements == 1;
+                ours == theirs
+                    && old <= new
+                    && graph.message(old).location == graph.message(new).location
+                    && (initial || origin(old) == origin(new) || (acquires && series(old) == series(new)))
             }
             _ => false,
         }
@@ -82,8 +89,9 @@ pub(super) struct State {
     /// The state that makes this one needless.
     pub(super) same_as: Option<usize>,
     pub(super) exit: bool,
-    /// An earlier state with the same fingerprint.
+    /// An earlier state with the same fingerprint, and the first.
     pub(super) twin: Option<usize>,
+    pub(super) class: Option<usize>,
 }
 
 /// The states of a window, in breadth-first order.
@@ -110,8 +118,8 @@ impl Tree {
 
     /// Whether every execution through `b` has one through `a`, at the same thread state, with no more order in it.
     ///
-    /// With a `graph`, a read may also stand for one of a later value.
-    pub(super) fn dominates(&self, a: usize, b: usize, graph: Option<&Graph>) -> bool {
+    /// With the graph and the extent of the program, a read may also stand for one of a later value.
+    pub(super) fn dominates(&self, a: usize, b: usize, graph: Option<(&Graph, Scope)>) -> bool {
         let (first, second) = (&self.states[a], &self.states[b]);
         let labels = |state| self.path(state).filter(|label| !matches!(label, Label::Decide(_) | Label::Widen(_)));
         // An older value can be impossible where an earlier step of the path has acquired or fenced.
@@ -133,6 +141,19 @@ impl Tree {
             self.kinds.push(kind);
         }
         (index < MAX_KINDS).then(|| 1 << index)
+    }
+
+    /// The states that only reads and fences lead to, and that the thread was in before on the way there.
+    pub(super) fn loops(&self) -> impl Iterator<Item = usize> {
+        let comes_back = |index: usize| {
+            let mut edges = std::iter::successors(self.states[index].from, |edge| self.states[edge.0].from);
+            let is_clock = |label: Label| matches!(label, Label::Decide(_));
+            edges
+                .by_ref()
+                .take_while(|edge| !is_clock(edge.1))
+                .any(|edge| self.states[edge.0].class == self.states[index].class)
+        };
+        (0..self.states.len()).filter(move |&index| self.states[index].same_as.is_some() && comes_back(index))
     }
 
     /// For each state, whether an exit can be reached from it by reading only coherence-last writes.

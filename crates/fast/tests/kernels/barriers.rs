@@ -9,11 +9,11 @@ fn only_barriers_order_lanes() {
     let body = format!("st.shared.u32 [%s], %t; bar.warp.sync -1; {NEIGHBOUR}");
     let broken = [
         ("bar.warp.sync -1", "vote.sync.all.pred %p0, %first, -1", "race…lanes of a warp are independent"),
-        ("bar.warp.sync -1", "bar.warp.sync 1", "undefined: a lane is not in the mask"),
         ("bar.warp.sync -1", "@%first bar.warp.sync 3; @!%first bar.warp.sync -1", "hang: a warp collective"),
         ("%s, 4", "%s, 128", "race…no barrier"),
     ];
     twins(1, 64, &body, "ok 1.", &broken);
+    check(1, 2, "bar.warp.sync 1;", "undefined: a lane is not in the mask");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn collectives_pass_values() {
 #[test]
 fn activemask_need_not_be_full() {
     let body = "activemask.b32 %r0; vote.sync.ballot.b32 %r1, %lead, %r0; setp.ne.u32 %p0, %r1, %r0; @%p0 trap;";
-    twins(1, 32, body, "ok 2.", &[("%r1, %r0;", "%r1, -1;", "assertion")]);
+    twins(1, 32, body, "ok 4.", &[("%r1, %r0;", "%r1, -1;", "assertion")]);
     assert!(search(1, 32, body).assumptions.iter().any(|assumption| assumption.contains("activemask")));
 }
 
@@ -67,6 +67,7 @@ fn an_arrival_releases_but_does_not_acquire() {
     twins(1, 64, body, "ok 1.", &broken);
     check(1, 64, &body.replace("bar.arrive", "bar.sync").replace("1, 64", "1"), "undefined…different aligned barriers");
     check(1, 64, &body.replace("bar.arrive", "bar.sync").replace("bar.sync 1, 64", "barrier.sync 1"), "ok 1.");
+    check(1, 128, "bar.sync 1, 32;", "ok 1.");
     check(1, 128, "bar.sync 1, 64;", "inconclusive: which warps meet");
 }
 

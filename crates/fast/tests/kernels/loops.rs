@@ -54,11 +54,29 @@ fn a_lock_has_one_execution_for_each_order() {
 }
 
 #[test]
-fn polling_under_a_lock_ends_if_the_flag_is_set() {
-    let body = "L: atom.acquire.cas.b32 %r0, [y], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra L;
-        setp.eq.u32 %p1, %b, 2; @%p1 st.u32 [x], 1; ld.u32 %r1, [x]; st.release.gpu.u32 [y], 0;
-        setp.eq.u32 %p0, %r1, 0; @%p0 bra L;";
-    twins(3, 1, body, "ok", &[("[x], 1", "[x], 0", "hang: a loop can go on for ever")]);
+fn polling_under_a_lock_can_starve_the_setter_unless_the_lock_is_fair() {
+    let unfair = "A: atom.acquire.cas.b32 %r0, [y], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra A;";
+    let body = |lock: &str, unlock: &str| {
+        format!("L: {lock} @%lead st.u32 [x], 1; ld.u32 %r1, [x]; {unlock} setp.eq.u32 %p0, %r1, 0; @%p0 bra L;")
+    };
+    check(2, 1, &body(unfair, "st.release.gpu.u32 [y], 0;"), "hang…the wrong moment");
+    // The two hand the turn to each other.
+    let turn = "A: ld.acquire.gpu.u32 %r0, [y]; setp.eq.u32 %p0, %r0, %b; @%p0 bra A;";
+    twins(2, 1, &body(turn, "st.release.gpu.u32 [y], %b;"), "ok", &[("[x], 1", "[x], 0", "hang")]);
+}
+
+#[test]
+fn a_pulse_can_be_missed_for_ever() {
+    let body = "@%lead bra P; W: ld.volatile.u32 %r0, [x]; setp.eq.u32 %p0, %r0, 0; @%p0 bra W; st.volatile.u32 [y], 1; ret;
+        P: st.volatile.u32 [x], 1; st.volatile.u32 [x], 2; ld.volatile.u32 %r0, [y]; setp.eq.u32 %p0, %r0, 0; @%p0 bra P;";
+    let toggle = ("st.volatile.u32 [x], 1; st.volatile.u32 [x], 2;", "red.xor.b32 [x], 1;", "hang");
+    let unlucky = ("%r0, 0; @%p0 bra W", "%r0, 1; @%p0 bra W", "hang");
+    let torn = (
+        "setp.eq.u32 %p0, %r0, 0; @%p0 bra W",
+        "ld.volatile.u32 %r1, [x]; setp.ne.u32 %p0, %r0, %r1; @%p0 bra W",
+        "hang",
+    );
+    twins(2, 1, body, "ok", &[("[x], 2", "[x], 0", "hang"), toggle, unlucky, torn]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Bytes, bounds, unknown values and loads that count only when used.
 
-use crate::{check, twins};
+use crate::{check, search, twins};
 
 #[test]
 fn races_are_judged_by_the_byte() {
@@ -14,6 +14,21 @@ fn strong_accesses_of_two_sizes_need_an_order() {
     let body = "@%first st.volatile.u32 [x+4], 1; bar.sync 0; ld.volatile.u64 %d0, [x];
         setp.ne.u64 %p0, %d0, 0x100000000; @%p0 trap;";
     twins(1, 2, body, "ok 1.", &[("bar.sync 0;", "", "race…different sizes")]);
+}
+
+#[test]
+fn a_packed_atomic_is_one_for_each_half() {
+    let body = ".reg .b16 %h; mov.b16 %h, 0x3c00; mov.b32 %r0, 0x40003c00;
+        @%first atom.add.noftz.f16x2 %r1, [y], %r0; @!%first red.add.noftz.f16 [y+2], %h; bar.sync 0;
+        ld.u32 %r2, [y]; setp.ne.u32 %p0, %r2, 0x42003c00; @%p0 trap;";
+    let broken = [("red.add.noftz.f16 [y+2], %h", "red.add.u32 [y], 0", "race…different sizes")];
+    twins(1, 2, body, "ok 2.", &broken);
+    check(
+        1,
+        1,
+        "mov.b32 %r0, 0x40003c00; st.u32 [y], %r0; atom.add.noftz.f16x2 %r1, [y], %r0; setp.ne.u32 %p0, %r0, %r1; @%p0 trap;",
+        "ok",
+    );
 }
 
 #[test]
@@ -56,6 +71,13 @@ fn an_unknown_value_matters_only_where_it_decides() {
     ];
     twins(1, 1, body, "ok 2.", &broken);
     check(1, 1, "@!%first brkpt;", "ok 1.");
+}
+
+#[test]
+fn a_parameter_that_never_becomes_an_address_is_no_pointer() {
+    let body = "ld.param.u64 %d0, [buffer]; and.b64 %d0, %d0, 1; setp.eq.u64 %p0, %d0, 1; @%p0 trap;";
+    assert!(search(1, 1, body).error.is_some_and(|error| error.message.contains("uses it as a number")));
+    check(1, 1, &format!("{body} st.u32 [%g], 1;"), "ok 1.");
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn the_elements_of_a_vector_do_not_protect_each_other() {
         ("ld.acquire.gpu.u32 %r0, [x]; ld.relaxed.gpu.u32 %r1, [x+4];", vector, "assertion…can tear"),
         ("st.relaxed.gpu.u32 [x+4], 1; st.release.gpu.u32 [x], 1;", "st.release.gpu.v2.u32 [x], {1, 1};", "assertion"),
     ];
-    twins(2, 1, body, "ok 3.", &broken);
+    twins(2, 1, body, "ok 2.", &broken);
 }
 
 #[test]
@@ -53,6 +53,13 @@ fn load_buffering_survives_all_but_a_dependency() {
         (trap_first, "st.relaxed.gpu.u32 [y], 1; @%p0 trap;", "assertion…load buffering"),
         (trap_first, "membar.gl; st.release.gpu.u32 [y], 1; @%p0 trap;", "assertion"),
         (trap_first, "@%p0 bra J; st.u32 [z], 1; J: st.relaxed.gpu.u32 [y], 1; @%p0 trap;", "assertion"),
+        (
+            trap_first,
+            "@%p0 bra J; mov.u32 %r1, 0; C: st.volatile.u32 [z], %r1; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 4;
+            @%p1 bra C; J: st.relaxed.gpu.u32 [y], 1; @%p0 trap;",
+            "assertion",
+        ),
+        (trap_first, "@!%p0 bra J; @!%first brkpt; J: st.relaxed.gpu.u32 [y], 1; @%p0 trap;", "assertion"),
         (trap_first, "@%p0 bra J; st.relaxed.gpu.u32 [y], 1; J: @%p0 trap;", "ok"),
     ];
     twins(2, 1, LOAD_BUFFERING, "ok", &broken);
@@ -73,4 +80,22 @@ fn a_promise_carries_what_its_writer_released_before() {
         A: ld.acquire.gpu.u32 %r0, [x]; st.relaxed.gpu.u32 [y], 1; setp.ne.u32 %p0, %r0, 2; @%p0 ret;
         ld.u32 %r1, [z]; setp.ne.u32 %p0, %r1, 7; @%p0 trap;";
     twins(2, 1, body, "ok", &[("fence.acq_rel.gpu;", "", "race"), ("%r1, 7", "%r1, 0", "assertion")]);
+}
+
+#[test]
+fn a_ring_buffer_is_one_execution_however_far_the_producer_runs_ahead() {
+    let body = "mov.u32 %r0, 0; mov.u64 %d1, x;
+        N: and.b32 %r1, %r0, 3; mad.wide.u32 %d0, %r1, 4, %d1; add.u32 %r3, %r0, 1; @%lead bra C;
+        P: ld.acquire.gpu.u32 %r2, [z]; sub.u32 %r2, %r0, %r2; setp.ge.u32 %p0, %r2, 4; @%p0 bra P;
+        st.u32 [%d0], %r0; st.release.gpu.u32 [y], %r3; bra E;
+        C: ld.acquire.gpu.u32 %r2, [y]; setp.le.u32 %p0, %r2, %r0; @%p0 bra C;
+        ld.u32 %r2, [%d0]; setp.ne.u32 %p0, %r2, %r0; @%p0 trap; st.release.gpu.u32 [z], %r3;
+        E: mov.u32 %r0, %r3; setp.lt.u32 %p0, %r0, 16; @%p0 bra N;";
+    twins(
+        2,
+        1,
+        body,
+        "ok 1.",
+        &[("%r2, 4;", "%r2, 5;", "race"), ("release.gpu.u32 [z]", "relaxed.gpu.u32 [z]", "race")],
+    );
 }

@@ -21,12 +21,15 @@ pub(super) struct Flow {
     pub(super) controls: Graph,
     /// Whether every run from the block gets to its `join`.
     sure: Vec<bool>,
+    /// The same, if only a loop that waits for other threads can go on for ever.
+    prompt: Vec<bool>,
     /// The strongly connected component of each block that lies on a cycle.
     pub(super) cycle: Vec<Option<u32>>,
 }
 
+/// What is not modelled is taken to go on, as that makes the fewest dependencies.
 fn ends_thread(op: &Op) -> bool {
-    matches!(op, Op::Exit | Op::Fail(_) | Op::Unsupported(_))
+    matches!(op, Op::Exit | Op::Fail(_))
 }
 
 impl Flow {
@@ -58,7 +61,7 @@ impl Flow {
             .collect();
         successors.push(Vec::new());
 
-        let mut sure: Vec<bool> = (0..end).map(|b| !matches!(last(b).op, Op::Fail(_) | Op::Unsupported(_))).collect();
+        let mut sure: Vec<bool> = (0..end).map(|b| !matches!(last(b).op, Op::Fail(_))).collect();
         let predecessors = reversed(&successors);
         let cycle = cycles(&successors, &predecessors);
 
@@ -80,8 +83,19 @@ impl Flow {
                     .collect()
             })
             .collect();
-        let sure = well_founded(&controls, &sure);
-        Flow { starts, block_of, successors, predecessors, join, controls, sure, cycle }
+        let harmless = sure;
+        let sure = well_founded(&controls, &harmless);
+        let mut flow =
+            Flow { starts, block_of, successors, predecessors, join, controls, sure, prompt: Vec::new(), cycle };
+
+        let (parents, waits) = (reversed(&flow.controls), super::waiting::branches(instrs, &flow));
+        let repeats = cycles(&flow.controls, &parents);
+        let mut held_up = vec![false; end];
+        for block in (0..end).filter(|&block| !harmless[block] || (waits[block] && repeats[block].is_some())) {
+            postorder(&parents, block, &mut held_up, &mut Vec::new());
+        }
+        flow.prompt = held_up.into_iter().map(|held_up| !held_up).collect();
+        flow
     }
 
     pub(super) fn blocks(&self) -> usize {
@@ -102,10 +116,15 @@ impl Flow {
 
     pub(super) fn rejoin(&self, block: usize) -> Rejoin {
         match self.join[block] {
-            _ if !self.sure[block] => Rejoin::Never,
+            _ if !self.prompt[block] => Rejoin::Never,
             join if join == self.blocks() => Rejoin::AtExit,
             join => Rejoin::At(self.starts[join] as Pc),
         }
+    }
+
+    /// Whether no arm of the branch that ends `block` has a loop or a failure.
+    pub(super) fn is_sure(&self, block: usize) -> bool {
+        self.sure[block]
     }
 
     /// Every block in the arms of the branch that ends `block`.

@@ -3,9 +3,11 @@
 mod flow;
 mod liveness;
 mod operands;
+mod params;
 mod slice;
+mod waiting;
 
-use crate::{Instr, Op, Pc, Reg, Site, SiteId};
+use crate::{Instr, Op, Pc, Reg, Site, SiteId, Space};
 use flow::Flow;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -13,12 +15,23 @@ use std::sync::OnceLock;
 /// What becomes of the control dependency that a branch starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rejoin {
-    /// Both arms surely get here, where it ends.
+    /// Both arms get here, where it ends. A loop that waits for no other thread is taken to end.
     At(Pc),
     /// Both arms surely end the thread.
     AtExit,
-    /// An arm may loop or fail, so everything later depends on the branch.
+    /// An arm may wait or fail, so everything later depends on the branch.
     Never,
+}
+
+/// The arms of a branch that no other thread can see.
+pub(crate) struct PrivateArms {
+    pub(crate) rejoin: Pc,
+    /// The registers that they take from before the branch.
+    pub(crate) sources: Vec<Reg>,
+    /// Whether they store to local memory.
+    pub(crate) stores: bool,
+    /// Whether they have no loop and no access, so that nothing in them can go wrong.
+    pub(crate) plain: bool,
 }
 
 /// A thread body.
@@ -31,6 +44,8 @@ pub struct Code {
     pub(crate) registers: u32,
     /// Each result as the front end numbered it, and as we do.
     pub(crate) results: Vec<(Reg, Reg)>,
+    /// The offsets of the parameters that cannot be pointers.
+    pub(crate) numbers: Vec<u32>,
     sites: Vec<Site>,
     locals: Vec<Range<u32>>,
     flow: Flow,
@@ -54,12 +69,14 @@ impl Code {
         let mut numbered = results.to_vec();
         let count = operands::renumber(&mut instrs, &mut numbered);
         let mut instrs = slice::relevant(instrs, count, &numbered);
+        let numbers = params::numbers(&instrs, count);
         let flow = Flow::new(&instrs);
         let mut live_in = liveness::live_in(&instrs, &flow, count, &numbered);
         let registers = liveness::compact(&mut instrs, &flow, &mut live_in, count, &mut numbered);
         Code {
             registers,
             results: results.iter().copied().zip(numbered).collect(),
+            numbers,
             sites,
             locals: disjoint(locals),
             live_in,
@@ -117,23 +134,28 @@ impl Code {
         })
     }
 
-    /// Where the arms of `branch` rejoin and the registers that they take from before it, if they only compute.
-    pub(crate) fn pure_arms(&self, branch: Pc) -> Option<(Pc, Vec<Reg>)> {
+    /// What the arms of `branch` do, if they touch nothing but the thread's own state.
+    pub(crate) fn private_arms(&self, branch: Pc) -> Option<PrivateArms> {
         let (Op::Jump { .. }, Rejoin::At(rejoin)) = (&self.instrs[branch as usize].op, self.rejoin(branch)) else {
             return None;
         };
-        let (live, mut sources) = (self.live_at(branch), Vec::new());
-        for arm in self.flow.controlled_by(self.flow.block_of(branch)) {
+        let (live, block) = (self.live_at(branch), self.flow.block_of(branch));
+        let (mut sources, mut stores, mut plain) = (Vec::new(), false, self.flow.is_sure(block));
+        for arm in self.flow.controlled_by(block) {
             for instr in &self.instrs[self.flow.range(arm)] {
-                if !instr.op.is_pure() && !matches!(instr.op, Op::Jump { .. }) {
-                    return None;
+                match instr.op {
+                    Op::Load { address, .. } | Op::Store { address, .. } if address.space == Space::Local => {
+                        (stores, plain) = (stores || matches!(instr.op, Op::Store { .. }), false);
+                    }
+                    ref op if op.is_pure() || matches!(op, Op::Jump { .. }) => {}
+                    _ => return None,
                 }
                 instr.for_each_use(|reg| sources.extend(live.binary_search(&reg).ok().map(|_| reg)));
             }
         }
         sources.sort_unstable();
         sources.dedup();
-        Some((rejoin, sources))
+        Some(PrivateArms { rejoin, sources, stores, plain })
     }
 
     /// The registers that an arm of `branch` may set and that matter once the arms have rejoined.

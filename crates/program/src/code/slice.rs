@@ -17,7 +17,10 @@ pub(super) fn relevant(mut instrs: Vec<Instr>, registers: usize, results: &[Reg]
         instr.for_each_def(|reg| definitions[reg.0 as usize].push(pc));
         let matters = match instr.op {
             Op::ActiveMask { .. } => false,
-            Op::Jump { .. } => !matches!(flow.rejoin(flow.block_of(pc as Pc)), Rejoin::At(_)),
+            Op::Jump { .. } => {
+                let block = flow.block_of(pc as Pc);
+                !(flow.is_sure(block) && matches!(flow.rejoin(block), Rejoin::At(_)))
+            }
             ref op => !op.is_pure(),
         };
         if matters {

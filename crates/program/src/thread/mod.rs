@@ -4,7 +4,7 @@ mod access;
 mod local;
 mod run;
 
-use crate::code::Rejoin;
+use crate::code::{PrivateArms, Rejoin};
 use crate::{Code, Dep, Deps, Fingerprint, Op, Operand, Origin, Pc, Program, Reg, ThreadId, Value};
 use local::Local;
 
@@ -30,6 +30,7 @@ pub struct Thread<'p> {
     open: Vec<OpenBranch>,
     kept: Dep,
     guessed: bool,
+    skipped_loop: bool,
 }
 
 impl Clone for Thread<'_> {
@@ -41,6 +42,7 @@ impl Clone for Thread<'_> {
     fn clone_from(&mut self, source: &Self) {
         (self.program, self.code, self.id) = (source.program, source.code, source.id);
         (self.pc, self.kept, self.guessed) = (source.pc, source.kept, source.guessed);
+        self.skipped_loop = source.skipped_loop;
         self.regs.clone_from(&source.regs);
         self.local.clone_from(&source.local);
         self.open.clone_from(&source.open);
@@ -62,6 +64,7 @@ impl<'p> Thread<'p> {
             open: Vec::new(),
             kept: Dep::NONE,
             guessed: false,
+            skipped_loop: false,
         }
     }
 
@@ -132,6 +135,11 @@ impl<'p> Thread<'p> {
         self.guessed = false;
     }
 
+    /// Whether it has gone past a loop or a local access without running it, behind a branch on an unknown value.
+    pub fn skipped_loop(&self) -> bool {
+        self.skipped_loop
+    }
+
     /// Whether it has answered a `Guess` since it last read a clock. Another may then contradict that one.
     pub fn has_guessed(&self) -> bool {
         self.guessed
@@ -192,9 +200,15 @@ impl<'p> Thread<'p> {
         self.pc += 1;
     }
 
-    /// Goes past a branch on an unknown value whose arms only compute. False if they do more.
+    /// Goes past a branch on an unknown value whose arms touch only this thread. False if they do more.
     fn blur_branch(&mut self, predicate: Value, deps: &mut Deps) -> bool {
-        let Some((rejoin, sources)) = self.code.pure_arms(self.pc) else { return false };
+        let Some(PrivateArms { rejoin, sources, stores, plain }) = self.code.private_arms(self.pc) else {
+            return false;
+        };
+        self.skipped_loop |= !plain;
+        if stores {
+            self.local = Local::default();
+        }
         let dep = sources.iter().fold(predicate.dep, |dep, reg| deps.union(dep, self.regs[reg.0 as usize].dep));
         for reg in self.code.merged_by(self.pc) {
             let value = &mut self.regs[reg.0 as usize];
@@ -212,7 +226,12 @@ impl<'p> Thread<'p> {
             Rejoin::At(pc) => pc,
         };
         let dep = deps.union(dep, self.open.last().map_or(Dep::NONE, |outer| outer.dep));
-        self.open.push(OpenBranch { pc: self.pc, rejoin, dep });
+        // In a loop, the branch may still be open from the lap before.
+        let again = self.open.iter().rev().take_while(|open| open.rejoin == rejoin).position(|open| open.pc == self.pc);
+        match again {
+            Some(depth) => self.open.iter_mut().rev().take(depth + 1).for_each(|open| open.dep = dep),
+            None => self.open.push(OpenBranch { pc: self.pc, rejoin, dep }),
+        }
     }
 
     /// Ends the control dependencies whose arms rejoin here. What an arm could have set now depends on its branch.

@@ -32,7 +32,7 @@ impl Thread<'_> {
                 let skipped = (value != 0) != guard.when;
                 let branches = match instr.op {
                     Op::Jump { .. } => true,
-                    Op::Exit | Op::Fail(_) | Op::Unsupported(_) => skipped,
+                    Op::Exit | Op::Fail(_) => skipped,
                     _ => false,
                 };
                 if branches && predicate.dep != Dep::NONE {
@@ -166,7 +166,14 @@ impl Thread<'_> {
             Special::Warpid => spec.placement.index / 32,
             Special::Clock => return Value { origin: Origin::Clock, ..Value::UNKNOWN },
             Special::Param(offset) => {
-                return launch.params.iter().find(|param| param.0 == offset).map_or(Value::UNKNOWN, |param| param.1);
+                let value =
+                    launch.params.iter().find(|param| param.0 == offset).map_or(Value::UNKNOWN, |param| param.1);
+                return match value.origin {
+                    Origin::Pointer(param) if self.code.numbers.contains(&offset) => {
+                        Value { origin: Origin::Number(param), ..value }
+                    }
+                    _ => value,
+                };
             }
         }))
     }

@@ -152,9 +152,38 @@ impl Lowerer<'_, '_> {
         }
         let class = if is_red { Class::Reduction } else { Class::Plain };
         let access = Access { class, elements: lanes, ..Access::new(ty.bytes, order, scope) };
+        if let Rmw::Alu(Alu::FloatPair(float)) = rmw {
+            self.packed_atomic(&written, &values, address, access, Rmw::Alu(Alu::Float(float)));
+            return Ok(());
+        }
         for ((dst, value), (address, access)) in written.into_iter().zip(values).zip(elements(address, access)) {
             self.emit(Op::Atomic { dst, address, access, rmw, value, expected });
         }
         Ok(())
+    }
+
+    /// An atomic on pairs of halves is atomic for each half only (PTX ISA §8.2.5).
+    fn packed_atomic(
+        &mut self,
+        written: &[[Option<Reg>; 2]],
+        values: &[[Operand; 2]],
+        at: Address,
+        access: Access,
+        rmw: Rmw,
+    ) {
+        let bytes = access.bytes / 2;
+        let halves = values.iter().flat_map(|value| [(value[0], 0), (value[0], bytes)]);
+        let halves: Vec<Reg> = halves.map(|(value, at)| self.compute(Alu::Unpack { at, bytes }, &[value])).collect();
+        let access = Access { bytes, elements: 2 * access.elements, ..access };
+        for (&half, (address, access)) in halves.iter().zip(elements(at, access)) {
+            let (value, expected) = ([half.into(), Operand::UNUSED], [Operand::UNUSED; 2]);
+            self.emit(Op::Atomic { dst: [Some(half), None], address, access, rmw, value, expected });
+        }
+        for (dst, old) in written.iter().zip(halves.chunks(2)) {
+            if let Some(dst) = dst[0] {
+                let src = [old[0].into(), old[1].into(), Operand::UNUSED, Operand::UNUSED];
+                self.emit(Op::Alu { alu: Alu::Pack { bytes }, dst, src });
+            }
+        }
     }
 }
