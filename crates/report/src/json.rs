@@ -40,6 +40,9 @@ impl Report {
         if let Some(model) = &self.model {
             object["model"] = json!(model);
         }
+        if let Some(file) = &self.wrote {
+            object["wrote"] = json!(file);
+        }
         if let Some(launch) = &self.launch {
             object["launch"] = json!({"kernel": launch.kernel, "grid": launch.grid, "block": launch.block});
         }

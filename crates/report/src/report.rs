@@ -120,6 +120,8 @@ pub struct Report {
     pub litmus: Option<Litmus>,
     /// For a run on hardware, what it showed.
     pub run: Option<Run>,
+    /// The file that was written instead of a run.
+    pub wrote: Option<String>,
     /// What the search found.
     pub findings: Findings,
     /// Why the search ended early, if [`Findings::stopped`] says that it did.

@@ -24,6 +24,9 @@ impl Report {
     pub fn to_text(&self, style: Style) -> String {
         let groups = match self.error() {
             Some(failure) => vec![self.failure_group(&failure)],
+            None if let Some(file) = &self.wrote => {
+                vec![title(Level::NOTE.with_name("ok"), &format!("{}: wrote {file}, and ran nothing", self.file))]
+            }
             None => {
                 let faults = self.findings.faults.iter().map(|fault| self.fault_group(fault));
                 let gaps = self.gaps().into_iter().map(|gap| self.gap_group(&gap));

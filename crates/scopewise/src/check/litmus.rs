@@ -11,11 +11,7 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     job.start_clock();
     let test = Test::parse(&report.sources.input.text)?;
     let (program, condition, model) = (test.program(), &test.condition, &settings.model.model);
-    let quantifier = match condition.quantifier {
-        scopewise_litmus::Quantifier::Exists => Quantifier::Exists,
-        scopewise_litmus::Quantifier::NotExists => Quantifier::NotExists,
-        scopewise_litmus::Quantifier::Forall => Quantifier::Forall,
-    };
+    let quantifier = quantifier(condition);
     let columns: Vec<String> = program.observed.iter().map(|(name, _)| name.clone()).collect();
     let settles = |outcome: &[i64]| condition.matches(outcome) != (quantifier == Quantifier::Forall);
 
@@ -42,6 +38,14 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     });
     report.findings = findings;
     Ok(())
+}
+
+pub fn quantifier(condition: &Condition) -> Quantifier {
+    match condition.quantifier {
+        scopewise_litmus::Quantifier::Exists => Quantifier::Exists,
+        scopewise_litmus::Quantifier::NotExists => Quantifier::NotExists,
+        scopewise_litmus::Quantifier::Forall => Quantifier::Forall,
+    }
 }
 
 fn violation(condition: &Condition, columns: &[String], outcome: &[i64], steps: Vec<Step>) -> Fault {

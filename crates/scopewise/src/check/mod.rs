@@ -6,6 +6,7 @@ mod litmus;
 use crate::batch::{self, Job};
 use crate::model::{self, Choice};
 use crate::{files, launch, nvcc};
+pub use litmus::quantifier;
 use scopewise_program::InputError;
 use scopewise_ptx::LaunchOptions;
 use scopewise_report::{Failure, Report, Verdict};

@@ -1,21 +1,150 @@
-//! Runs a litmus test on the GPU.
+//! Runs a litmus test on the GPU, and sets what it did beside what the model allows.
 
-use super::Settings;
-use crate::batch::Job;
+mod judge;
+
+use super::{Settings, driver_failure};
+use crate::batch::{self, Job};
+use crate::{files, probe};
+use judge::Judge;
+use scopewise_driver::{Context, Driver};
 use scopewise_litmus::Test;
 use scopewise_program::InputError;
-use scopewise_report::{Failure, Report};
+use scopewise_report::{Failure, Report, Run};
+use scopewise_runner::{Goal, Harness, Parameters, Plan, Schedule};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+/// The contexts in use, kept for the next file: making one takes a good part of a second.
+static CONTEXTS: Mutex<Vec<Context>> = Mutex::new(Vec::new());
 
 #[derive(clap::Args)]
 #[group(id = "litmus")]
 #[command(next_help_heading = "Litmus tests")]
-pub struct Options {}
+pub struct Options {
+    /// What the search for parameters maximises
+    #[arg(long, value_enum, value_name = "GOAL", default_value_t = Tune::Weak)]
+    tune: Tune,
+    /// How much of --seconds the search takes [default: a quarter]
+    #[arg(long, value_name = "N", value_parser = batch::seconds, allow_negative_numbers = true)]
+    tune_seconds: Option<Duration>,
+    /// Skip the search and use these, as an earlier run printed them. Several sets are used in turn
+    #[arg(long, value_name = "NAME=N,...", conflicts_with_all = ["tune", "tune_seconds"])]
+    parameters: Vec<Parameters>,
+    /// The device that plays each GPU of the test; 0,0 plays two on one [default: 0,1,...]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    gpus: Vec<usize>,
+    /// Run nothing, but write a standalone reproducer (FILE.cu) or only its PTX (FILE.ptx)
+    #[arg(long, value_name = "FILE")]
+    emit: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Tune {
+    /// The rate of weak outcomes, and of those that the condition asks about
+    Weak,
+    /// Observations per second
+    Throughput,
+}
 
 /// Runs the test in `report.sources.input`.
 pub fn run(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<(), Failure> {
+    let (args, options) = (settings.args, &settings.args.litmus);
     report.model = Some(settings.model.name.clone());
-    Test::parse(&report.sources.input.text)?;
-    super::driver()?;
+    let test = Test::parse(&report.sources.input.text)?;
+    let plan = Plan::new(&test)?;
+    let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
+    if let Some(path) = &options.emit {
+        return emit(path, settings, job, report, &test, &plan, seed);
+    }
+    let driver = super::driver()?;
+    let contexts = contexts(&driver, plan.gpus(), &options.gpus)?;
+    let harness = Harness::new(&plan, &contexts).map_err(runner_failure)?;
+    let devices: Vec<usize> = contexts.iter().map(|context| context.device().ordinal()).collect();
+
     job.start_clock();
-    Err(InputError::new("litmus tests cannot be run yet").into())
+    let mut judge = Judge::new(&test, &settings.model.model, &job.progress);
+    judge.consult(&probe::platform(&driver).map_err(driver_failure)?, &devices);
+    let wanted = |outcome: &[i64]| judge.is_wanted(outcome);
+    let schedule = Schedule {
+        duration: args.seconds,
+        search: options.tune_seconds.unwrap_or(args.seconds / 4),
+        goal: match options.tune {
+            Tune::Weak => Goal::Outcomes(&wanted),
+            Tune::Throughput => Goal::Throughput,
+        },
+        parameters: &options.parameters,
+        seed,
+    };
+    let stopped = |instances| {
+        job.progress.set_executions(instances);
+        job.progress.stopped()
+    };
+    let measurement = harness.measure(&schedule, &stopped).map_err(runner_failure)?;
+
+    let names = contexts.iter().map(|context| context.device().name()).collect::<Result<Vec<_>, _>>();
+    let mut run = Run {
+        device: names.map_err(driver_failure)?.join(" and "),
+        seconds: measurement.elapsed.as_secs_f64(),
+        seed: Some(seed),
+        parameters: measurement.parameters.iter().map(Parameters::to_string).collect(),
+        ..Run::default()
+    };
+    if (1..devices.len()).any(|gpu| devices[..gpu].contains(&devices[gpu])) {
+        run.notes.push("one device played several of the test's GPUs, so this says nothing about their link".into());
+    }
+    judge.report(&measurement.tally, run, report);
+    report.findings.stopped = measurement.elapsed < args.seconds;
+    Ok(())
+}
+
+/// A context for each of the test's GPUs.
+fn contexts(driver: &Driver, gpus: usize, chosen: &[usize]) -> Result<Vec<Context>, Failure> {
+    let present = driver.devices().map_err(driver_failure)?.len();
+    let (who, available) =
+        if chosen.is_empty() { ("this machine has", present) } else { ("`--gpus` names", chosen.len()) };
+    if available < gpus {
+        let error = InputError::new(format!("the test needs {gpus} GPUs, and {who} {available}"));
+        return Err(error.help(format!("`--gpus {}` plays them all on one device", vec!["0"; gpus].join(","))).into());
+    }
+    let context = |gpu| driver.device(chosen.get(gpu).copied().unwrap_or(gpu))?.context();
+    let contexts: Vec<Context> = (0..gpus).map(context).collect::<Result<_, _>>().map_err(driver_failure)?;
+    if let Ok(mut kept) = CONTEXTS.lock() {
+        kept.clone_from(&contexts);
+    }
+    Ok(contexts)
+}
+
+fn runner_failure(error: scopewise_runner::Error) -> Failure {
+    match error {
+        scopewise_runner::Error::Driver(error) => driver_failure(error),
+        error => InputError::new(error.to_string()).into(),
+    }
+}
+
+fn emit(
+    path: &Path,
+    settings: &Settings<'_>,
+    job: &Job,
+    report: &mut Report,
+    test: &Test,
+    plan: &Plan,
+    seed: u64,
+) -> Result<(), Failure> {
+    if settings.args.files.len() > 1 {
+        return Err(InputError::new("`--emit` writes one file, so it takes one test").into());
+    }
+    job.start_clock();
+    let text = match path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase().as_str() {
+        "ptx" => plan.ptx(),
+        "cu" => {
+            let judge = Judge::new(test, &settings.model.model, &job.progress);
+            plan.reproducer(&report.sources.input.text, &settings.args.litmus.parameters, seed, judge.allowed())
+        }
+        _ => return Err(InputError::new("the file of `--emit` must end in .cu or .ptx").into()),
+    };
+    let unwritable = |error| InputError::new(format!("cannot write `{}`: {}", path.display(), files::describe(&error)));
+    std::fs::write(path, text).map_err(unwritable)?;
+    report.wrote = Some(path.display().to_string());
+    Ok(())
 }

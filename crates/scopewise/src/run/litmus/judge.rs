@@ -1,0 +1,212 @@
+//! What the model and the platform say of the outcomes that the hardware shows.
+
+use scopewise_litmus::{Memory, Operation, Quantifier, Test};
+use scopewise_model::Model;
+use scopewise_platform::{self as platform, Accesses, Agent, Guarantee, Platform};
+use scopewise_program::{Program, Scope, Site};
+use scopewise_report::{Bin, Fault, FaultKind, Findings, Gap, Litmus, Progress, Reading, Report, Run, Standing, Step};
+use scopewise_runner::Tally;
+use std::collections::BTreeSet;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Sequential consistency. An allowed outcome that it does not give is weak.
+const INTERLEAVINGS: &str = r#"SC
+include "cos.cat"
+empty rmw & (fr ; co) as Atomicity
+acyclic po | rf | co | fr | bar as Order"#;
+
+/// How long a search may keep the GPU waiting.
+const SEARCH_LIMIT: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_millis(20);
+/// How many outcomes one fault lists.
+const MAX_LISTED: usize = 8;
+
+pub struct Judge<'a> {
+    test: &'a Test,
+    columns: Vec<String>,
+    /// The model's, without regard to the test's filter.
+    findings: Findings,
+    /// The outcomes of the interleavings, if all are known.
+    interleaved: Option<BTreeSet<Vec<i64>>>,
+    /// Each atomicity that the model counts on and the platform does not guarantee.
+    doubts: Vec<String>,
+}
+
+fn is_complete(findings: &Findings) -> bool {
+    !findings.stopped && findings.gaps.is_empty()
+}
+
+/// Searches until `job` is stopped, or for [`SEARCH_LIMIT`].
+fn search(program: &Program, model: &Model, job: &Progress) -> Findings {
+    let (progress, start) = (&Progress::default(), Instant::now());
+    thread::scope(|scope| {
+        let (_searching, done) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            while done.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                if job.stopped() || start.elapsed() >= SEARCH_LIMIT {
+                    progress.stop();
+                }
+            }
+        });
+        scopewise_exact::search(program, model, &scopewise_exact::Options::default(), progress)
+    })
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(test: &'a Test, model: &Model, job: &Progress) -> Self {
+        let program = test.program();
+        let findings = search(&program, model, job);
+        let sequential = Model::parse(INTERLEAVINGS, &|_| None).expect("the model of interleavings is valid");
+        let interleaved = (!findings.stopped).then(|| search(&program, &sequential, job)).filter(is_complete);
+        let columns = program.observed.into_iter().map(|(name, _)| name).collect();
+        Judge { test, columns, findings, interleaved: interleaved.map(|it| it.outcomes), doubts: Vec::new() }
+    }
+
+    /// Asks the platform about each location that several processors access at system scope. `devices` has the one
+    /// that plays each GPU of the test.
+    pub fn consult(&mut self, platform: &Platform, devices: &[usize]) {
+        for (index, location) in self.test.locations.iter().enumerate() {
+            let (mut users, mut accesses) = (BTreeSet::new(), Accesses::LoadsAndStores { bytes: 4 });
+            for thread in &self.test.threads {
+                for operation in thread.accesses(index).map(|instruction| instruction.operation) {
+                    if operation.access().is_some_and(|(_, access)| access.is_strong() && access.scope == Scope::Sys) {
+                        let gpu = || Agent::Gpu(devices[thread.placement.gpu as usize]);
+                        users.insert(if thread.is_cpu() { Agent::Host } else { gpu() });
+                    }
+                    if let Operation::Atomic { .. } = operation {
+                        accesses = Accesses::ReadModifyWrite;
+                    }
+                }
+            }
+            let memory = match location.memory {
+                Memory::Gpu(gpu) => platform::Memory::Gpu(devices[gpu as usize]),
+                Memory::Mapped => platform::Memory::Mapped,
+                Memory::Managed => platform::Memory::Managed,
+                Memory::Shared => continue,
+            };
+            let atomicity = platform.system_atomicity(memory, &Vec::from_iter(users), accesses);
+            if atomicity.guarantee != Guarantee::Yes {
+                self.doubts
+                    .push(format!("the accesses to `{}` need not be atomic here, since {atomicity}", location.name));
+            }
+        }
+    }
+
+    /// Every outcome that the model allows, if all are known.
+    pub fn allowed(&self) -> Option<&BTreeSet<Vec<i64>>> {
+        is_complete(&self.findings).then_some(&self.findings.outcomes)
+    }
+
+    fn standing(&self, outcome: &[i64]) -> Standing {
+        if self.findings.outcomes.contains(outcome) {
+            let is_weak = self.interleaved.as_ref().is_some_and(|outcomes| !outcomes.contains(outcome));
+            if is_weak { Standing::Weak } else { Standing::Allowed }
+        } else if !is_complete(&self.findings) {
+            Standing::Undecided
+        } else if self.doubts.is_empty() {
+            Standing::Forbidden
+        } else {
+            Standing::NotGuaranteed
+        }
+    }
+
+    fn settles(&self, outcome: &[i64]) -> bool {
+        self.test.condition.matches(outcome) != (self.test.condition.quantifier == Quantifier::Forall)
+    }
+
+    /// Whether the search for parameters should go after an outcome.
+    pub fn is_wanted(&self, outcome: &[i64]) -> bool {
+        let is_unusual = !matches!(self.standing(outcome), Standing::Allowed | Standing::Undecided);
+        self.settles(outcome) || (is_unusual && self.test.condition.admits(outcome))
+    }
+
+    /// Completes `run` with the histogram, and puts it in `report` with its faults and gaps.
+    pub fn report(self, tally: &Tally, mut run: Run, report: &mut Report) {
+        let condition = &self.test.condition;
+        // The filter hides no forbidden outcome.
+        let is_listed =
+            |outcome: &&Vec<i64>| condition.admits(outcome) || self.standing(outcome) == Standing::Forbidden;
+        let listed: BTreeSet<_> = tally.outcomes.keys().chain(&self.findings.outcomes).filter(is_listed).collect();
+        run.histogram = listed.into_iter().map(|outcome| self.bin(outcome, tally)).collect();
+        run.observations = run.histogram.iter().map(|bin| bin.count).sum();
+        run.uncounted = vec![
+            ("unfinished", tally.unfinished, "a loop reached its bound, which the parameter `spins` sets"),
+            ("filtered", tally.outcomes.values().sum::<u64>() - run.observations, "the test's filter rejects them"),
+            ("unrecorded", tally.unrecorded, "there were too many different outcomes"),
+        ];
+        run.notes.extend(self.doubts.iter().cloned());
+        if self.findings.faults.iter().any(|fault| fault.kind == FaultKind::Hang) {
+            run.notes.push("the model allows this test to hang; `scopewise check` shows how".to_owned());
+        }
+        let admitted = self.findings.outcomes.iter().filter(|outcome| condition.admits(outcome));
+        report.findings = Findings {
+            executions: self.findings.executions,
+            faults: self.faults(&run),
+            gaps: self.gaps(&run, tally),
+            outcomes: admitted.cloned().collect(),
+            ..Findings::default()
+        };
+        report.litmus = Some(Litmus {
+            quantifier: crate::check::quantifier(condition),
+            condition: condition.text.clone(),
+            witnessed: self.findings.outcomes.iter().any(|outcome| self.settles(outcome)),
+            columns: Some(self.columns),
+            forbidden_by: Vec::new(),
+        });
+        report.run = Some(run);
+    }
+
+    fn bin(&self, outcome: &[i64], tally: &Tally) -> Bin {
+        Bin {
+            outcome: self.columns.iter().cloned().zip(outcome.iter().map(|&value| Reading::Number(value))).collect(),
+            count: tally.outcomes.get(outcome).copied().unwrap_or(0),
+            standing: self.standing(outcome),
+            settles: self.settles(outcome),
+        }
+    }
+
+    fn faults(&self, run: &Run) -> Vec<Fault> {
+        let site = Site { line: self.test.condition.line, ..Site::default() };
+        let fault = |kind, message: &str, help: Option<&str>, is_culprit: &dyn Fn(&Bin) -> bool| {
+            let mut culprits = run.histogram.iter().filter(|bin| bin.count > 0 && is_culprit(bin));
+            let describe = |bin: &Bin| format!("{bin} showed in {} of {} observations", bin.count, run.observations);
+            let first = Step { site: site.clone(), thread: String::new(), action: describe(culprits.next()?) };
+            let notes = culprits.take(MAX_LISTED - 1).map(describe).collect();
+            let (message, help) = (message.to_owned(), help.map(str::to_owned));
+            Some(Fault { kind, message, culprits: vec![first], steps: Vec::new(), notes, help })
+        };
+        let forbidden = fault(
+            FaultKind::ForbiddenOutcome,
+            "the hardware showed an outcome that the model and this platform forbid",
+            Some("add `--emit FILE.cu` to the options below for a reproducer to attach to a bug report"),
+            &|bin| bin.standing == Standing::Forbidden,
+        );
+        let is_claim = self.test.condition.quantifier != Quantifier::Exists;
+        let violation =
+            fault(FaultKind::Assertion, "the hardware showed an outcome that violates the condition", None, &|bin| {
+                is_claim && bin.settles && bin.standing != Standing::Forbidden
+            });
+        forbidden.into_iter().chain(violation).collect()
+    }
+
+    fn gaps(&self, run: &Run, tally: &Tally) -> Vec<Gap> {
+        let gap =
+            |message: &str, help: &str| Gap { message: message.into(), culprits: Vec::new(), help: Some(help.into()) };
+        let mut gaps = self.findings.gaps.clone();
+        if self.findings.stopped {
+            gaps.push(gap("the search of the model did not end in time", "make the test smaller"));
+        }
+        for gap in &mut gaps {
+            gap.message = format!("no outcome can be called forbidden: {}", gap.message);
+        }
+        if tally.unrecorded > 0 {
+            gaps.push(gap("the test has too many different outcomes to record", "ask about fewer values"));
+        }
+        if run.observations == 0 {
+            gaps.push(gap("no instance gave an outcome", "if its loops can end, raise `spins` with `--parameters`"));
+        }
+        gaps
+    }
+}
