@@ -16,7 +16,7 @@ pub use final_memory::{FinalContents, FinalMemory, MemoryRow};
 pub use finding::*;
 pub use progress::Progress;
 pub use report::{Failure, LaunchSummary, Litmus, Quantifier, Report, Stop, Verdict};
-pub use run::{Bin, Reading, Run, Standing};
+pub use run::{Bin, Run, Standing};
 pub use snippet::printable;
 pub use sources::{Source, Sources};
 pub use text::Style;

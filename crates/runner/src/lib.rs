@@ -14,6 +14,8 @@ mod plan;
 mod ptx;
 mod reproducer;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod tune;
 
 pub use harness::{Error, Harness};

@@ -133,7 +133,7 @@ impl Tuner<'_> {
 
     fn is_past(&self, time: Duration) -> bool {
         let Measurement { elapsed, tally, .. } = &self.measurement;
-!elapsed.is_zero() && (*elapsed >= time || (self.stopped)(tally.instances()))
+        !elapsed.is_zero() && (*elapsed >= time || (self.stopped)(tally.instances()))
     }
 
     /// Runs a candidate for about so long; a new one for a single round, since nobody knows how long that takes.

@@ -2,6 +2,7 @@
 
 use crate::fixtures;
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -26,10 +27,10 @@ const DISAGREEMENTS: &str = "docs/models.md";
 #[derive(clap::Args)]
 pub struct Suite {
     /// The directory of shared material
-    shared: PathBuf,
+    pub shared: PathBuf,
     /// The binary under test
     #[arg(long, default_value = crate::RELEASE_BINARY)]
-    binary: PathBuf,
+    pub binary: PathBuf,
 }
 
 impl Suite {
@@ -61,6 +62,15 @@ impl Suite {
         }
         println!("{} of {} kernels get their verdict", kernels.len() - wrong, kernels.len());
         if wrong == 0 { Ok(()) } else { Err("the kernel suite failed".into()) }
+    }
+
+    /// Every PTX test that one of Dartagnan's tables lists.
+    pub fn dartagnan_tests(&self) -> Result<Vec<PathBuf>> {
+        let (directory, mut tests) = (self.shared.join("litmus/dartagnan"), BTreeSet::new());
+        for (table, ..) in TABLES {
+            tests.extend(rows(&directory.join(table))?.into_iter().map(|(test, _)| directory.join(test)));
+        }
+        Ok(tests.into_iter().collect())
     }
 
     pub fn litmus(&self) -> Result<()> {

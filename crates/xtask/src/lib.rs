@@ -39,8 +39,18 @@ pub fn files(directory: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
 
 /// Runs `scopewise check` and returns its report on each of `files`.
 pub fn check(binary: &Path, files: &[PathBuf], options: &[impl AsRef<OsStr>]) -> Result<Vec<Value>> {
+    reports(binary, "check", files, options)
+}
+
+/// Runs a subcommand and returns its report on each of `files`.
+pub fn reports(
+    binary: &Path,
+    subcommand: &str,
+    files: &[PathBuf],
+    options: &[impl AsRef<OsStr>],
+) -> Result<Vec<Value>> {
     let mut command = Command::new(binary);
-    command.args(["check", "--format=json", TIME_LIMIT]).args(options).arg("--").args(files);
+    command.args([subcommand, "--format=json", TIME_LIMIT]).args(options).arg("--").args(files);
     let output = command.output().map_err(|error| format!("{}: {error}", binary.display()))?;
     let lines = str::from_utf8(&output.stdout)?.lines();
     let reports = lines.map(|line| Ok(serde_json::from_str(line)?)).collect::<Result<Vec<Value>>>()?;

@@ -4,6 +4,8 @@ mod compiler;
 mod conformance;
 mod fixtures;
 mod gpu_kernels;
+mod gpu_litmus;
+mod harness;
 
 use clap::Parser;
 use std::path::PathBuf;
@@ -32,6 +34,12 @@ enum Task {
         #[arg(long, default_value = RELEASE_BINARY)]
         binary: PathBuf,
     },
+    /// Runs every test that needs a GPU, which must be of sm_90 or later
+    Gpu(conformance::Suite),
+    /// Runs litmus tests on the GPU: our own, the benchmark beside its baseline, and Dartagnan's
+    GpuLitmus(conformance::Suite),
+    /// Assembles the PTX that `run` generates for litmus tests, and compiles reproducers. Needs no GPU
+    Harness(conformance::Suite),
     /// Checks the kernels of SHARED/kernels/core against their labels
     Kernels(conformance::Suite),
     /// Checks Dartagnan's PTX tests in SHARED/litmus/dartagnan against its expected results
@@ -47,6 +55,9 @@ fn main() -> ExitCode {
         Task::Fixtures { check } => fixtures::run(check),
         Task::Compiler { binary } => compiler::run(&binary),
         Task::GpuKernels { binary } => gpu_kernels::run(&binary),
+        Task::Gpu(suite) => gpu_kernels::run(&suite.binary).and(gpu_litmus::run(&suite)),
+        Task::GpuLitmus(suite) => gpu_litmus::run(&suite),
+        Task::Harness(suite) => harness::run(&suite),
         Task::Kernels(suite) => suite.kernels(),
         Task::Litmus(suite) => suite.litmus(),
     };

@@ -86,7 +86,7 @@ pub fn run(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<()
     let mut run = Run {
         device: names.map_err(driver_failure)?.join(" and "),
         seconds: measurement.elapsed.as_secs_f64(),
-        seed: Some(seed),
+        seed,
         parameters: measurement.parameters.iter().map(Parameters::to_string).collect(),
         ..Run::default()
     };

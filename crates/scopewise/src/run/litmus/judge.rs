@@ -4,7 +4,7 @@ use scopewise_litmus::{Memory, Operation, Quantifier, Test};
 use scopewise_model::Model;
 use scopewise_platform::{self as platform, Accesses, Agent, Guarantee, Platform};
 use scopewise_program::{Program, Scope, Site};
-use scopewise_report::{Bin, Fault, FaultKind, Findings, Gap, Litmus, Progress, Reading, Report, Run, Standing, Step};
+use scopewise_report::{Bin, Fault, FaultKind, Findings, Gap, Litmus, Progress, Report, Run, Standing, Step};
 use scopewise_runner::Tally;
 use std::collections::BTreeSet;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 const INTERLEAVINGS: &str = r#"SC
 include "cos.cat"
 empty rmw & (fr ; co) as Atomicity
-acyclic po | rf | co | fr | bar as Order"#;
+acyclic po | rf | co | fr | bar ; po as Order"#;
 
 /// How long a search may keep the GPU waiting.
 const SEARCH_LIMIT: Duration = Duration::from_secs(10);
@@ -160,7 +160,7 @@ impl<'a> Judge<'a> {
 
     fn bin(&self, outcome: &[i64], tally: &Tally) -> Bin {
         Bin {
-            outcome: self.columns.iter().cloned().zip(outcome.iter().map(|&value| Reading::Number(value))).collect(),
+            outcome: self.columns.iter().cloned().zip(outcome.iter().copied()).collect(),
             count: tally.outcomes.get(outcome).copied().unwrap_or(0),
             standing: self.standing(outcome),
             settles: self.settles(outcome),
