@@ -1,6 +1,6 @@
 //! The dialect, and what is said about text that is not in it.
 
-use scopewise_litmus::{Operation, Quantifier, Storage, Test};
+use scopewise_litmus::{Memory, Operation, Quantifier, Storage, Test};
 use scopewise_program::{Class, Fence, Order, Proxy, Scope};
 
 const FULL: &str = r#"// Before the header.
@@ -167,4 +167,42 @@ fn damaged_tests_never_panic() {
         }
     }
     assert!(accepted > 100);
+}
+
+#[test]
+fn threads_and_locations_are_placed() {
+    let test = Test::parse(
+        "PTX t { a=1 @ shared; b @ gpu 3; c=2 @ managed; d @ gpu 7; e @ generic aliases c }
+         P0@cpu   | P1@warp 4,cta 0,gpu 7 | P2@gpu 7,cta 0,warp 4 | P3@cta 0,gpu 7 | P4@warp 4,cta 0 | P5@cpu ;
+         st f, 1  | st a, 1               | st f, 1               | st a, 1        | st g, 1         | st e, 1 ;
+         exists (true)",
+    )
+    .unwrap();
+    let memory: Vec<_> = test.locations.iter().map(|location| location.memory).collect();
+    let (managed, gpu) = (Memory::Managed, Memory::Gpu);
+    assert_eq!(memory, [Memory::Shared, gpu(2), managed, gpu(0), managed, Memory::Mapped, gpu(1)]);
+    assert_eq!((test.locations[0].storage, test.locations[1].storage), (Storage::Own(1), Storage::Own(0)));
+    let places: Vec<_> = test.threads.iter().map(|thread| (thread.placement.gpu, thread.warp)).collect();
+    assert_eq!(places, [(3, None), (0, Some(0)), (0, Some(0)), (0, Some(1)), (1, Some(2)), (4, None)]);
+    for other in 1..6 {
+        assert_eq!(test.threads[0].placement.distance(test.threads[other].placement), Scope::Sys);
+    }
+}
+
+#[test]
+fn a_placement_that_no_machine_has_is_explained() {
+    for (text, message) in [
+        ("{} P0@warp 0;", "`warp` needs `cta`"),
+        ("{} P0@cta 0,cpu;", "or `cpu` alone"),
+        ("{x @ host} P0;", "expected `shared`, `gpu` and its number, `mapped` or `managed`, found `host`"),
+        ("{x=0; y @ generic x} P0;", "expected `aliases`, found `x`"),
+        ("{} P0@cpu; atom.add r0, x, 1;", "`atom.add` needs `.sys`"),
+        ("{} P0@cpu; fence.sc.gpu;", "`fence.sc.gpu` needs `.sys`"),
+        ("{} P0@cpu; bar.sync 0;", "does not exist on a CPU"),
+        ("{x @ gpu 0} P0@cpu; st x, 1;", "a CPU thread cannot access `x`"),
+        ("{x @ shared} P0 | P1; st x, 1 | st x, 2;", "`x` is in the shared memory of another block"),
+    ] {
+        let error = error(&format!("PTX t {text} exists (true)"));
+        assert!(error.contains(message), "{error}");
+    }
 }

@@ -121,7 +121,9 @@ impl Plan {
             // Clogging needs a spare word beside each location.
             (p[Knob::Even], p[Knob::Odd]) = (p[Knob::Even].max(2), p[Knob::Odd].max(2));
         }
-        if !self.spinners.is_empty() {
+        if self.spinners.is_empty() {
+            p[Knob::Spins] = Parameters::default()[Knob::Spins];
+        } else {
             p[Knob::Iterations] = p[Knob::Iterations].min((MAX_SPINS_IN_A_LAUNCH / p[Knob::Spins]).max(1));
         }
 

@@ -201,3 +201,45 @@ impl Tuner<'_> {
         chosen
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parameters::Knob;
+
+    /// On a made-up machine, where a round takes 100 µs and outcome 1 shows the more, the more there is of clogging.
+    fn measure(parameters: &[Parameters], stopped: &dyn Fn(u64) -> bool) -> (Measurement, u64) {
+        let mut instances = 0;
+        let mut rounds = |parameters: &Parameters, rounds: u32| {
+            let weak = parameters[Knob::Clog].pow(2);
+            let counts = [(vec![0], 1000 - weak), (vec![1], weak)].map(|(it, count)| (it, u64::from(count * rounds)));
+            instances += 1000 * u64::from(rounds);
+            Ok((Tally { outcomes: counts.into(), ..Tally::default() }, Duration::from_micros(100) * rounds))
+        };
+        let (duration, goal) = (Duration::from_secs(2), Goal::Outcomes(&|outcome| outcome == [1]));
+        let schedule = &Schedule { duration, search: duration / 2, goal, parameters, seed: 1 };
+        let (fit, measurement) = (&Parameters::clone, Measurement::default());
+        let measurement = Tuner { schedule, rounds: &mut rounds, fit, stopped, size: (2, 2), measurement }.measure();
+        (measurement.unwrap(), instances)
+    }
+
+    #[test]
+    fn the_search_finds_what_shows_the_wanted_outcome_and_loses_no_instance() {
+        let (measurement, instances) = measure(&[], &|_| false);
+        assert_eq!(measurement.parameters.iter().map(|it| it[Knob::Clog]).collect::<Vec<_>>(), [16]);
+        assert_eq!(measurement.tally.instances(), instances);
+        assert!((2000..2030).contains(&measurement.elapsed.as_millis()));
+    }
+
+    #[test]
+    fn given_parameters_are_the_only_ones_used() {
+        let given = ["clog=1".parse().unwrap()];
+        let (measurement, instances) = measure(&given, &|_| false);
+        assert_eq!((measurement.tally.outcomes[&vec![1]], &measurement.parameters[..]), (instances / 1000, &given[..]));
+    }
+
+    #[test]
+    fn a_run_that_is_stopped_at_once_has_one_round() {
+        assert_eq!(measure(&[], &|_| true).1, 1000);
+    }
+}

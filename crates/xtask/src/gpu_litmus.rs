@@ -113,14 +113,21 @@ fn benchmark(suite: &Suite) -> Result<usize> {
 fn dartagnan(suite: &Suite) -> Result<usize> {
     let (tests, mut wrong) = (suite.dartagnan_tests()?, 0);
     let mut groups: BTreeMap<String, usize> = BTreeMap::new();
-    // Seen and allowed, for tests in one block, on one GPU, and on several.
-    let mut weak = [(0, 0); 3];
+    // For tests in one block, on one GPU and on several: of each, how many weak outcomes showed and are allowed.
+    let mut weak: [Vec<(usize, usize)>; 3] = Default::default();
     let mut fewest = f64::INFINITY;
     let options = ["--seconds=0.4", "--tune-seconds=0.25", ON_ONE_DEVICE];
-    for (test, report) in tests.iter().zip(reports(&suite.binary, "run", &tests, &options)?) {
+    for (test, mut report) in tests.iter().zip(reports(&suite.binary, "run", &tests, &options)?) {
+        let is_forbidden =
+            |report: &Value| bins(report).any(|bin| bin["standing"] != "allowed" && bin["standing"] != "weak");
+        // Where most instances give up a loop, observations are slow to come.
+        if (1.0..OBSERVATIONS).contains(&number(&report["observations"])) && !is_forbidden(&report) {
+            report =
+                reports(&suite.binary, "run", std::slice::from_ref(test), &["--seconds=5", ON_ONE_DEVICE])?.remove(0);
+        }
         let observations = number(&report["observations"]);
         let has_outcome = report["outcomes"].as_array().is_some_and(|outcomes| !outcomes.is_empty());
-        let is_forbidden = bins(&report).any(|bin| !matches!(bin["standing"].as_str(), Some("allowed" | "weak")));
+        let is_forbidden = is_forbidden(&report);
         let group = match refusal(&report) {
             Some(what) => format!("refused: {}", what.split_once(", which ").map_or(what, |(_, why)| why)),
             None if !is_forbidden && observations >= OBSERVATIONS => {
@@ -137,15 +144,18 @@ fn dartagnan(suite: &Suite) -> Result<usize> {
             }
         };
         *groups.entry(group).or_default() += 1;
-        let (seen, allowed) = &mut weak[reach(&xtask::read(test)?)?];
-        for bin in bins(&report).filter(|bin| bin["standing"] == "weak") {
-            (*seen, *allowed) = (*seen + usize::from(bin["count"] != 0), *allowed + 1);
+        let counts: Vec<&Value> =
+            bins(&report).filter(|bin| bin["standing"] == "weak").map(|bin| &bin["count"]).collect();
+        if !counts.is_empty() {
+            weak[reach(&xtask::read(test)?)?].push((counts.iter().filter(|&&count| count != 0).count(), counts.len()));
         }
     }
     println!("Of Dartagnan's {} PTX tests (the fewest observations were {fewest:.1e}):", tests.len());
     groups.iter().for_each(|(group, count)| println!("{count:5} {group}"));
-    for (tests, (seen, allowed)) in ["one block", "several blocks", "several GPUs, played by one"].iter().zip(weak) {
-        println!("Tests on {tests}: {seen} of {allowed} allowed weak outcomes showed");
+    for (place, tests) in ["one block", "several blocks", "several GPUs, played by one"].iter().zip(weak) {
+        let (seen, allowed) = tests.iter().fold((0, 0), |sum, test| (sum.0 + test.0, sum.1 + test.1));
+        let showing = tests.iter().filter(|(seen, _)| *seen > 0).count();
+        println!("On {place}: {seen} of {allowed} allowed weak outcomes showed, in {showing} of {} tests", tests.len());
     }
     Ok(wrong)
 }

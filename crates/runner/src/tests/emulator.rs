@@ -9,8 +9,8 @@ use scopewise_ptx::{LaunchOptions, Module};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// A warp and a half, in two blocks, so that no loop of the tally kernel comes out even.
-const TALLY_GRID: (u32, u32) = (2, 48);
+/// Blocks and threads, such that the loops of the tally kernel do not come out even.
+const TALLY_GRID: (u32, u32) = (3, 64);
 
 pub struct Machine<'a> {
     plan: &'a Plan,
@@ -34,6 +34,23 @@ impl<'a> Machine<'a> {
             }
             self.launch(TALLY_KERNEL, TALLY_GRID, layout, seed, true);
         }
+        self.table()
+    }
+
+    /// Runs only the tally kernel, on these values of each instance's registers.
+    pub fn tally(&mut self, layout: &Layout, results: &[Vec<i64>]) -> Tally {
+        for (instance, outcome) in (0..).zip(results) {
+            for (row, &value) in (0..).zip(outcome) {
+                let bytes =
+                    (4 * (row * u64::from(self.plan.max_instances()) + instance)..).zip((value as i32).to_le_bytes());
+                self.bytes.extend(bytes.map(|(at, byte)| (("results".into(), 0, at), byte)));
+            }
+        }
+        self.launch(TALLY_KERNEL, TALLY_GRID, layout, 1, true);
+        self.table()
+    }
+
+    fn table(&self) -> Tally {
         let columns = self.plan.test.columns.len();
         let table = (0..crate::tally::table_bytes(columns) as u64).map(|at| self.byte(&("table".into(), 0, at)));
         Tally::decode(&table.collect::<Vec<_>>(), columns)

@@ -62,13 +62,23 @@ fn an_instance_that_gives_up_a_loop_has_no_outcome() {
 }
 
 #[test]
-fn outcomes_that_differ_are_counted_apart() {
-    // Blocks run in turn here, so a thread sees the stores of exactly those that come before it.
-    let test = "{} P0 | P1; st x, -1 | ld r0, x; ld r0, y | st y, 2; locations [P0:r0; P1:r0]";
-    let (tally, instances) = emulate(test, "sms=2,threads=32,warps=1,iterations=2");
-    assert_eq!(tally, only(&[0, -1], instances));
-    let swapped = "{} P0 | P1; ld r0, x | st x, -1; st y, 2 | ld r0, y; locations [P0:r0; P1:r0]";
-    assert_eq!(emulate(swapped, "sms=2,threads=32,warps=1,iterations=2").0, only(&[0, 2], instances));
+fn the_tally_is_the_histogram_of_the_results_until_the_table_is_full() {
+    let plan = plan("{} P0; ld r0, x; ld r1, x; locations [P0:r0; P0:r1]").unwrap();
+    let layout = plan.layout(&"threads=32,warps=1,iterations=100".parse().unwrap(), 1);
+    let mut rng = fastrand::Rng::with_seed(1);
+    for spread in [1, 12, 1 << 30] {
+        let mut value = || rng.i64(-spread..=spread);
+        let results: Vec<Vec<i64>> = (0..layout.instances).map(|_| vec![value(), value()]).collect();
+        let mut expected = Tally::default();
+        results.iter().for_each(|outcome| expected.add(&only(outcome, 1)));
+        let tally = Machine::new(&plan).tally(&layout, &results);
+        if expected.outcomes.len() < tally::SLOTS {
+            assert_eq!(tally, expected);
+        } else {
+            assert!(tally.unrecorded > 0 && tally.instances() == expected.instances());
+            assert!(tally.outcomes.iter().all(|(outcome, count)| expected.outcomes.get(outcome) == Some(count)));
+        }
+    }
 }
 
 #[test]

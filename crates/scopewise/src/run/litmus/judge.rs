@@ -210,3 +210,6 @@ impl<'a> Judge<'a> {
         gaps
     }
 }
+
+#[cfg(test)]
+mod tests;
