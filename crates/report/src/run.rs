@@ -1,7 +1,7 @@
-//! What the hardware did with a litmus test, as data, text and JSON.
+//! What the hardware did, as data, text and JSON.
 
 use crate::report::count;
-use crate::text::{list, message, title};
+use crate::text::{extent, list, message, title};
 use crate::{Report, Verdict};
 use annotate_snippets::{Group, Level};
 use serde_json::{Map, Value, json};
@@ -12,12 +12,12 @@ const RULE_OF_THREE: f64 = 3.0;
 /// How many rows of a histogram the text shows.
 const MAX_ROWS: usize = 64;
 
-/// What a report adds for a litmus test that ran on hardware.
+/// What a report adds for a run on hardware.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     /// The machine, such as `NVIDIA H100 80GB HBM3`.
     pub device: String,
-    /// How many instances gave an outcome.
+    /// How many instances or launches gave an outcome.
     pub observations: u64,
     /// How long they took.
     pub seconds: f64,
@@ -25,8 +25,8 @@ pub struct Run {
     pub histogram: Vec<Bin>,
     /// The instances that are not observations: a key for JSON, their number, and the reason as a clause.
     pub uncounted: Vec<(&'static str, u64, &'static str)>,
-    /// The seed of its random choices.
-    pub seed: u64,
+    /// The seed of its random choices, if it made any.
+    pub seed: Option<u64>,
     /// The values of `--parameters` that repeat it.
     pub parameters: Vec<String>,
     /// What else the reader should know, each as a clause in lower case.
@@ -59,6 +59,8 @@ pub enum Standing {
     Forbidden,
     /// The search did not find it, but was not complete.
     Undecided,
+    /// No model was asked.
+    Unjudged,
 }
 
 impl Standing {
@@ -69,6 +71,7 @@ impl Standing {
             Standing::NotGuaranteed => "not-guaranteed",
             Standing::Forbidden => "forbidden",
             Standing::Undecided => "undecided",
+            Standing::Unjudged => "unjudged",
         }
     }
 
@@ -76,7 +79,7 @@ impl Standing {
         match self {
             Standing::Allowed | Standing::Weak | Standing::NotGuaranteed => Some(true),
             Standing::Forbidden => Some(false),
-            Standing::Undecided => None,
+            Standing::Undecided | Standing::Unjudged => None,
         }
     }
 
@@ -85,6 +88,7 @@ impl Standing {
             Standing::Weak => "allowed, weak",
             Standing::NotGuaranteed => "forbidden by the model, but not guaranteed against here",
             Standing::Forbidden => "FORBIDDEN",
+            Standing::Unjudged => "",
             Standing::Allowed | Standing::Undecided => self.name(),
         }
     }
@@ -116,8 +120,10 @@ impl Run {
         for &(key, number, _) in &self.uncounted {
             object[key] = json!(number);
         }
-        object["seed"] = json!(self.seed);
-        object["parameters"] = json!(self.parameters);
+        if let Some(seed) = self.seed {
+            object["seed"] = json!(seed);
+            object["parameters"] = json!(self.parameters);
+        }
         if let Some(condition) = object.get_mut("condition") {
             condition["witnesses"] = json!(self.settling());
         }
@@ -145,7 +151,8 @@ impl Run {
         let row = |&(_, bin): &(usize, &Bin)| {
             let (mark, label) = (if bin.settles { '*' } else { ' ' }, bin.standing.label());
             let never = if bin.count == 0 { "; never seen" } else { "" };
-            format!("{:>digits$} {mark} {:width$}  {label}{never}", grouped(bin.count), bin.to_string())
+            let row = format!("{:>digits$} {mark} {:width$}  {label}{never}", grouped(bin.count), bin.to_string());
+            row.trim_end().to_owned()
         };
         let left_out = self.histogram.len() - shown.len();
         let more = (left_out > 0).then(|| format!("... and {left_out} more, which `--format json` lists"));
@@ -178,8 +185,11 @@ impl Report {
         };
         let noun = if run.observations == 1 { "observation" } else { "observations" };
         let heading = format!("{}: {result} in {} {noun}", self.file, grouped(run.observations));
+        let launch = self.launch.iter().map(|launch| {
+            format!("kernel `{}`, grid {}, block {}, ", launch.kernel, extent(launch.grid), extent(launch.block))
+        });
         let model = self.model.iter().map(|model| format!(", beside model {model}"));
-        let ran: String = [format!("{:.2} s on {}", run.seconds, run.device)].into_iter().chain(model).collect();
+        let ran: String = launch.chain([format!("{:.2} s on {}", run.seconds, run.device)]).chain(model).collect();
         let condition = self.litmus.iter().map(|litmus| {
             let how = if litmus.quantifier == crate::Quantifier::Forall { "violated" } else { "matched" };
             match run.settling() {
@@ -189,8 +199,10 @@ impl Report {
         });
         let parameters: String =
             run.parameters.iter().map(|parameters| format!(" --parameters {parameters}")).collect();
-        let repeat = format!("--seed {}{parameters}", run.seed);
+        let repeat = run.seed.map(|seed| format!("--seed {seed}{parameters}"));
         let histogram = count(run.histogram.len() as u64, "outcome");
+        let assumptions = &self.findings.assumptions;
+        let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));
         title(level.with_name(verdict.name()), &heading)
             .element(message(Level::INFO.with_name("ran"), &ran))
             .elements(condition.map(|text| message(Level::INFO.with_name("condition"), &text)))
@@ -199,7 +211,8 @@ impl Report {
             )
             .elements(self.final_memory.as_ref().and_then(|memory| memory.message(run.observations)))
             .elements(run.remarks().iter().map(|remark| message(Level::NOTE, remark)))
-            .element(message(Level::INFO.with_name("repeat"), &repeat))
+            .elements((!assumptions.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
+            .elements(repeat.map(|options| message(Level::INFO.with_name("repeat"), &options)))
     }
 }
 

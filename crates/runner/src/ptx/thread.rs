@@ -109,12 +109,12 @@ impl Writer<'_> {
         let access = instruction.operation.access();
         let how = access.map(|(location, access)| self.qualifiers(instruction, location, access)).unwrap_or_default();
         match instruction.operation {
-            Operation::Compute { alu: Alu::Mov, dst, src } => {
-                emit!(self.out, "  mov.b32 %r{dst}, {};", operand(src[0]))
-            }
             Operation::Compute { alu, dst, src } => {
                 self.hide(index, src);
-                emit!(self.out, "  {} %r{dst}, %a, %b;", alu_name(alu));
+                match alu {
+                    Alu::Mov => emit!(self.out, "  mov.b32 %r{dst}, %a;"),
+                    _ => emit!(self.out, "  {} %r{dst}, %a, %b;", alu_name(alu)),
+                }
             }
             Operation::Load { dst, .. } => {
                 emit!(self.out, "  ld.{how}.b32 %got{index}, [%at{index}];\n  mov.b32 %r{dst}, %got{index};");

@@ -36,7 +36,7 @@ pub struct Options {
     gpus: Vec<usize>,
     /// Run nothing, but write a standalone reproducer (FILE.cu) or only its PTX (FILE.ptx)
     #[arg(long, value_name = "FILE")]
-    emit: Option<PathBuf>,
+    pub emit: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -86,7 +86,7 @@ pub fn run(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<()
     let mut run = Run {
         device: names.map_err(driver_failure)?.join(" and "),
         seconds: measurement.elapsed.as_secs_f64(),
-        seed,
+        seed: Some(seed),
         parameters: measurement.parameters.iter().map(Parameters::to_string).collect(),
         ..Run::default()
     };

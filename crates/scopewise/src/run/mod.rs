@@ -66,6 +66,9 @@ fn run_file(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<(
     let extension = job.path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let refuse = |cause: String| InputError::new(cause).help("`run` reads .litmus, .cu and .ptx files").into();
     match extension.as_str() {
+        "cu" | "ptx" if settings.args.litmus.emit.is_some() => {
+            Err(InputError::new("`--emit` is for litmus tests; a kernel is its own reproducer").into())
+        }
         "cu" => kernel::run_cuda(settings, job, report),
         "ptx" => {
             report.sources.input.text = files::read_text(&job.path)?;

@@ -34,6 +34,7 @@ fn wrong_calls_are_explained() {
     project.write("proxy.litmus", TEST.replace("ld.weak", "tld.weak"));
     run(&project, &["proxy.litmus"]).expect(2, &["cannot express `tld.weak`", "proxy.litmus:4"]);
     run(&project, &["t.litmus", "--emit=t.litmus"]).expect(2, &["must end in .cu or .ptx"]);
+    run(&project, &["ok.ptx", "--emit=r.cu"]).expect(2, &["is for litmus tests"]);
     run(&project, &["t.litmus", "--emit=no/r.cu"]).expect(2, &["cannot write `no/r.cu`"]);
     run(&project, &["t.litmus", "t.litmus", "--emit=r.cu"]).expect(2, &["takes one test"]);
     run(&project, &["t.litmus", "--parameters=warps=99"]).expect(2, &["from 1 to 32"]);

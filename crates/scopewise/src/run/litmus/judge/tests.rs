@@ -21,7 +21,8 @@ fn judged(text: &str, native_atomics: bool, shown: &[(&[i64], u64)]) -> Report {
     let (mut tally, mut report) = (Tally::default(), Report { file: "t.litmus".into(), ..Report::default() });
     tally.outcomes.extend(shown.iter().map(|&(outcome, count)| (outcome.to_vec(), count)));
     (report.sources.input.name, report.sources.input.text) = (report.file.clone(), text);
-    let run = Run { device: "a GPU".into(), seconds: 1.0, seed: 7, parameters: vec!["sms=2".into()], ..Run::default() };
+    let run =
+        Run { device: "a GPU".into(), seconds: 1.0, seed: Some(7), parameters: vec!["sms=2".into()], ..Run::default() };
     judge.report(&tally, run, &mut report);
     report
 }
@@ -37,7 +38,7 @@ fn kinds(report: &Report) -> Vec<FaultKind> {
 #[test]
 fn an_allowed_outcome_that_never_showed_gets_a_bound() {
     let report = judged(MESSAGE, true, &[(&[0, 0], 1_000_000), (&[0, 1], 5), (&[1, 1], 1_999_995)]);
-    insta::assert_snapshot!(report.to_text(Style::Plain), @"");
+    insta::assert_snapshot!("never_seen", report.to_text(Style::Plain));
     let object: Value = serde_json::from_str(&report.to_json()).unwrap();
     assert_eq!((&object["observations"], &object["seconds"]), (&json!(3_000_000), &json!(1.0)));
     assert_eq!(
@@ -52,7 +53,7 @@ fn only_a_forbidden_outcome_is_a_fault() {
     assert_eq!(judged(MESSAGE, true, shown).verdict(), Verdict::Ok);
     let ordered = MESSAGE.replace("st.relaxed.gpu y", "st.release.gpu y").replace("relaxed.gpu r0", "acquire.gpu r0");
     let report = judged(&ordered, true, shown);
-    insta::assert_snapshot!(report.to_text(Style::Plain), @"");
+    insta::assert_snapshot!("forbidden", report.to_text(Style::Plain));
     let object: Value = serde_json::from_str(&report.to_json()).unwrap();
     assert_eq!(object["faults"][0]["kind"], "forbidden-outcome");
     assert_eq!(object["histogram"][2]["allowed"], false);
