@@ -10,6 +10,7 @@ use scopewise_driver::{
 };
 use scopewise_litmus::Memory;
 use std::fmt;
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
 /// Every loop is bounded, so only a GPU that is broken or busy with other work takes this long.
@@ -51,6 +52,11 @@ enum Allocation {
 }
 
 impl Allocation {
+    /// Empty if the CPU cannot reach it.
+    fn words(&self) -> &[AtomicU32] {
+        if let Allocation::Host(memory) = self { memory.u32s() } else { &[] }
+    }
+
     fn span(&self) -> Span<'_> {
         match self {
             Allocation::Device(memory) => memory.span(),
@@ -141,8 +147,7 @@ impl<'a> Harness<'a> {
     }
 
     fn run_cpu_threads(&self, layout: &Layout, seed: u32) {
-        let words = |buffer| if let &Allocation::Host(ref memory) = buffer { memory.u32s() } else { &[] };
-        let (plan, buffers) = (self.plan, &self.buffers.iter().map(words).collect::<Vec<_>>());
+        let (plan, buffers) = (self.plan, &self.buffers.iter().map(Allocation::words).collect::<Vec<_>>());
         let mut threads = plan.cpu_threads();
         let Some(own) = threads.next() else { return };
         std::thread::scope(|scope| {
