@@ -186,7 +186,7 @@ impl Search<'_> {
         let stamp = self.stamp(thread);
         let read = self.graph.add(stamp, request.access, false, id, self.program);
         self.log_read(thread, self.graph.location(message.location).span, Some(id));
-        if message.lap.is_some_and(|lap| lap.transient) {
+        if message.lap.is_some_and(|lap| lap.transient) && message.writer.is_some_and(|w| w.thread != thread) {
             self.note_lap_seen(id);
         }
         let dep = self.note_read(thread, request, &message, Some(read), choice);
@@ -227,7 +227,6 @@ impl Search<'_> {
         (event.pooled, event.stale) = (true, false);
         self.log_read(thread, location.span, Some(source));
         let dep = self.note_read(thread, request, &message, Some(read), None);
-        let dep = self.deps.union(dep, self.graph.message(location.last).dep);
         let slot = Slot { after: location.last, keeps_promise: false };
         self.write(thread, request, slot, Written { value, dep, update: Some(read), member: Some(member) });
         self.settle(thread, false);
@@ -265,7 +264,9 @@ impl Search<'_> {
         };
         self.announce(thread, &message, stamp.pc);
         if member.is_some() && update.is_some() {
+            // Whoever reads the pool reads all its members, though this one does not.
             message.porf = self.clocks.join(message.porf, earlier.porf);
+            message.dep = self.deps.union(message.dep, earlier.dep);
         }
 
         // A write that cannot keep its promise goes on as any other, for the news that it leads to.

@@ -73,7 +73,7 @@ impl Search<'_> {
 
     /// Notes that a thread read `message`, or wrote just before it. If a lap wrote it, that lap cannot be dropped.
     pub(crate) fn note_lap_seen(&mut self, message: MessageId) {
-        let Some(lap) = self.graph.message(message).lap.filter(|_| self.path.frozen == 0) else { return };
+        let Some(lap) = self.graph.message(message).lap.filter(|_| !self.path.fair) else { return };
         self.path.laps_seen |= 1 << (lap.number % 64);
         if self.path.laps_seen.count_ones() <= self.knowledge.extra_laps {
             return;
@@ -97,9 +97,11 @@ impl Search<'_> {
                 Status::AtBarrier | Status::AtCollective => 1,
                 Status::InBarrier(_) => 2,
                 Status::Exited | Status::Stopped => 3,
+                // Coming to a stop at the same instruction is a move, which must not pass for a lap.
+                Status::Runnable => 4,
                 _ => 0,
             };
-            let digest = agent.thread.fingerprint().with(u64::from(thread.0) << 2 | waits);
+            let digest = agent.thread.fingerprint().with(u64::from(thread.0) << 3 | waits);
             self.path.digest.toggle(std::mem::replace(&mut agent.record.digest, digest));
             self.path.digest.toggle(digest);
             agent.record.dirty = false;

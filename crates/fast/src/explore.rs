@@ -14,6 +14,8 @@ use scopewise_program::{Data, Event, Request, ThreadId};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+const COUNTERS_GET_THERE: &str = "a counter of tries that can end a spin loop does get to its limit";
+
 #[derive(Clone, Debug)]
 pub(crate) enum Alternative {
     /// Go through the window this way.
@@ -54,8 +56,9 @@ pub(crate) struct ReadChoice {
     pub(crate) postponed: bool,
     /// Whether its window is one read.
     pub(crate) single: bool,
-    /// Whether it has yet to be rehearsed, and making it in any way can constrain other reads.
-    pub(crate) needs_rehearsal: bool,
+    /// Whether making it in any way can constrain other reads.
+    pub(crate) constrains: bool,
+    pub(crate) rehearsed: bool,
     pub(crate) candidates: Vec<Candidate>,
     /// If it only reads one location, with no `fence.sc` before: the last message there.
     pub(crate) polls: Option<MessageId>,
@@ -123,7 +126,8 @@ impl Search<'_> {
             sleep: Rc::new(window.sleep),
             postponed: owed,
             single: window.single,
-            needs_rehearsal: window.constrains || self.agents[thread].record.view.after_sc,
+            rehearsed: false,
+            constrains: window.constrains || self.agents[thread].record.view.after_sc,
             candidates: Vec::new(),
             polls: window.polls,
             latecomers: None,
@@ -213,6 +217,7 @@ impl Search<'_> {
                     agent.thread.forget(mask);
                     agent.record.widened_in = agent.thread.code().enclosing_loop(agent.thread.pc());
                     self.path.widened = true;
+                    self.assume(COUNTERS_GET_THERE);
                     true
                 }
                 _ => unreachable!("a thread is deterministic"),

@@ -94,7 +94,7 @@ impl Search<'_> {
         self.path.contradictory
     }
 
-    fn gap_for(&mut self, problem: Problem, cause: &str, help: &str) {
+    pub(crate) fn gap_for(&mut self, problem: Problem, cause: &str, help: &str) {
         let fault = self.explain(problem);
         self.gap(format!("{cause} may lead to this {}: {}", fault.kind.name(), fault.message), fault.culprits, help);
     }

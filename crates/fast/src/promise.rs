@@ -3,12 +3,14 @@
 use crate::agent::Status;
 use crate::clock::Clock;
 use crate::explore::Alternative;
+use crate::fault::Problem;
 use crate::graph::{Message, MessageId, Strength};
+use crate::memory::Span;
 use crate::search::Search;
 use crate::sync::{HeadId, Release};
 use crate::window::Sleep;
 use rustc_hash::FxHashSet;
-use scopewise_program::{Data, Dep, Pc, ThreadId};
+use scopewise_program::{Data, Dep, Pc, Request, ThreadId};
 use std::rc::Rc;
 
 const ACQUIRES_COMPLETE: &str = "an acquire is complete before its thread exits or takes part in a warp collective";
@@ -44,9 +46,50 @@ pub(crate) struct Promise {
 
 impl Search<'_> {
     /// Plans to run `choice` with its read left out, if the read could otherwise hide a write that it might take.
-    pub(crate) fn plan_rehearsal(&mut self, choice: usize, value: Data) {
-        if std::mem::take(&mut self.read_choice(choice).needs_rehearsal) {
+    ///
+    /// It can by what it constrains, which matters only if a write is `independent` of it, or by the writes it steers.
+    pub(crate) fn plan_rehearsal(&mut self, choice: usize, value: Data, independent: bool) {
+        let steered_after = self.path.steered_after;
+        let read = self.read_choice(choice);
+        let hides = (independent && read.constrains) || steered_after > read.first_tag;
+        if hides && !std::mem::replace(&mut read.rehearsed, true) {
             self.choices[choice].alternatives.push_back(Alternative::Rehearse(value));
+        }
+    }
+
+    /// Leaves out a write that a rehearsed read steers, since another value could send it elsewhere or nowhere.
+    pub(crate) fn skips_in_rehearsal(&mut self, thread: ThreadId, request: &Request, span: Span) -> bool {
+        let passing = self.agents[thread].thread.passing_control(&mut self.deps);
+        let steering = self.deps.union(request.address_dep, passing);
+        if !request.may_write() || steering == Dep::NONE {
+            return false;
+        }
+        self.path.steered_after = self.strong_reads.len() as u32;
+        let skips = self.path.rehearsal
+            && self.reads_behind(steering).into_iter().any(|tag| self.strong_reads[tag as usize].is_rehearsed());
+        if skips {
+            self.agents.edit(thread).thread.complete(self.memory.load(span), steering, &mut self.deps);
+        }
+        skips
+    }
+
+    /// Makes the verdict `inconclusive` if a promise may have been broken only by the value that a racing read got.
+    pub(crate) fn doubt_broken_promises(&mut self) {
+        let open = |promise: &&Promise| self.graph.message(promise.message).is_promise();
+        let unlearnt = |promise: &Promise| self.heads[promise.blank.index()].gave.is_some();
+        let Some(first) = self.promises.iter().find(open).filter(|_| !self.promises.iter().any(unlearnt)) else {
+            return;
+        };
+        let since = self.strong_reads[first.tag as usize].stamp.time;
+        let doubtful = self.suspects[self.path.confirmed..].iter().find(|problem| {
+            matches!(problem, Problem::Race(race) if race.first.stamp.time > since && !race.second.writes && race.second.message.is_none())
+        });
+        if let Some(&problem) = doubtful {
+            self.gap_for(
+                problem,
+                "load buffering",
+                "order the two accesses, or make the loads acquires and the stores releases",
+            );
         }
     }
 
@@ -165,6 +208,14 @@ impl Search<'_> {
             }
             self.plan_promise(promise.choice, real, promise.pc, &depends_on, made);
             return false;
+        }
+        // An atomic can pass on the releases of another promise, which have then mattered as well.
+        let mut at = real.heads.filter(|_| blank.gave.is_some());
+        while let Some(id) = at {
+            at = self.heads[id.index()].next;
+            if self.heads[id.index()].release.is_blank() {
+                self.heads.edit(id.index()).gave = blank.gave;
+            }
         }
         self.heads.edit(promise.blank.index()).next = real.heads;
         self.strong_reads.edit(promise.tag as usize).kept_with = real.dep;

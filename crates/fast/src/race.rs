@@ -173,6 +173,15 @@ impl Search<'_> {
         })
     }
 
+    /// Whether a watched read was just used for the first time, in a step that is only being tried.
+    pub(crate) fn has_new_use(&mut self) -> bool {
+        let mut new = false;
+        while let Some(dep) = self.deps.take_used() {
+            self.deps.for_each_watched(dep, |tag| new |= !self.watched_reads[(tag & !WATCHED) as usize].used);
+        }
+        new
+    }
+
     /// Takes note of the watched reads whose values were just used.
     pub(crate) fn note_uses(&mut self) {
         while let Some(dep) = self.deps.take_used() {

@@ -197,6 +197,9 @@ impl Search<'_> {
 
     fn reach_access(&mut self, thread: ThreadId, request: &Request) {
         let Some(span) = self.legal(thread, request) else { return };
+        if self.skips_in_rehearsal(thread, request, span) {
+            return;
+        }
         if !self.is_on_graph(request, span) {
             self.weak_access(thread, request, span);
         } else if self.agents[thread].record.accesses >= MAX_ACCESSES {
@@ -232,8 +235,11 @@ impl Search<'_> {
 
     /// Judges an execution in which nothing more can happen.
     fn conclude(&mut self) {
-        if self.path.rehearsal || self.path.promises > 0 {
+        if self.path.rehearsal {
             return;
+        }
+        if self.path.promises > 0 {
+            return self.doubt_broken_promises();
         }
         if self.path.exited as usize == self.program.threads.len() {
             self.count_execution();

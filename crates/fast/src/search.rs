@@ -35,6 +35,8 @@ pub(crate) struct Path {
     pub(crate) behind_promises: Clock,
     /// The execution does not exist; it only shows which writes do not depend on some read.
     pub(crate) rehearsal: bool,
+    /// How many strong reads there were at the last write whose address or presence depends on one.
+    pub(crate) steered_after: u32,
     /// No more choices are made: the threads take fair turns, to see whether they ever end.
     pub(crate) fair: bool,
     /// Whether a value went from lane to lane, or through a barrier that is not sure to be there.

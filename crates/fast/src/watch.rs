@@ -36,6 +36,12 @@ pub(crate) struct StrongRead {
     pub(crate) kept_with: Dep,
 }
 
+impl StrongRead {
+    pub(crate) fn is_rehearsed(&self) -> bool {
+        self.event.is_none() && self.address.is_some()
+    }
+}
+
 /// A choice that wants to hear of later writes to a location.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Watcher {
@@ -201,12 +207,15 @@ impl Search<'_> {
             let depends_on = depends_on.get_or_insert_with(|| self.reads_behind(news.dep));
             if depends_on.contains(&watcher.tag) || read.promise.is_some_and(|tag| depends_on.contains(&tag)) {
                 self.assume(DEPENDENCIES_KEPT);
+                if self.read_choice(watcher.choice).single {
+                    self.plan_rehearsal(watcher.choice, read.value, false);
+                }
             } else if member.is_some() {
                 self.dissolve_with(news.location, news.thread, news.pc);
             } else if !self.read_choice(watcher.choice).single {
                 self.restart |= self.knowledge.buffered.insert(self.instruction(watcher.thread, read.pc));
             } else {
-                self.plan_rehearsal(watcher.choice, read.value);
+                self.plan_rehearsal(watcher.choice, read.value, true);
                 if let Some(message) = news.written {
                     self.plan_promise(watcher.choice, message, news.pc, depends_on, Vec::new());
                 }

@@ -15,7 +15,7 @@ impl Dep {
         self.0 & Dep::WATCHED != 0
     }
 
-    fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         (self.0 & !Dep::WATCHED) as usize
     }
 }

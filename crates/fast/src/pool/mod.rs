@@ -218,7 +218,7 @@ impl Search<'_> {
         }
 
         self.note_move(thread);
-        let source = if self.knowledge.literal { location.last } else { base };
+        let source = if self.knowledge.literal || !pool.shared { location.last } else { base };
         if request.reads() {
             self.abandoned |= !self.pooled_update(thread, request, source, value, member);
         } else {

@@ -191,7 +191,12 @@ impl<'p> Search<'p> {
         let target = self.target(window, event);
         window.tree.states[index].next = target.map_or(0, |target| target.kind);
 
-        let fingerprint = copy.fingerprint();
+        if index > 0 && self.has_new_use() {
+            window.tree.states[index].exit = true;
+            return true;
+        }
+        // Equal values are not enough: one of them may come from a read that races, or that could be buffered.
+        let fingerprint = copy.fingerprint().then(copy.dependencies());
         let graph = self.may_read_older(window.thread).then_some((&self.graph, self.extent));
         let twin = window.by_fingerprint.get(&fingerprint).copied();
         window.tree.states[index].class = twin.map_or(Some(index), |twin| window.tree.states[twin].class);
@@ -282,6 +287,13 @@ impl<'p> Search<'p> {
         let floor = window.tree.reads(index).find(|&message| self.graph.message(message).location == location);
         let mut messages: Vec<MessageId> = self.visible(thread, location).filter(|&id| !self.is_interior(id)).collect();
         messages.truncate(messages.iter().position(|&id| Some(id) == floor).map_or(usize::MAX, |at| at + 1));
+        // A thread cannot read what it has yet to write. With nothing else to read it goes on, for the news it leads to.
+        let owes = |&id: &MessageId| {
+            self.graph.message(id).is_promise() && self.graph.message(id).writer.is_some_and(|w| w.thread == thread)
+        };
+        if self.path.promises > 0 && !messages.iter().all(owes) {
+            messages.retain(|id| !owes(id));
+        }
         let unsettled = self.unsettled_pools(thread, location);
         for &id in messages.iter().rev() {
             if window.result.sleep.owed.is_some_and(|owed| owed != id) {

@@ -13,6 +13,9 @@ use std::collections::BTreeMap;
 use std::sync::mpsc;
 use std::time::Duration;
 
+/// Seeds beyond the quick share that tell a mistake in pools, cycles or chained promises.
+const TELLING: [u64; 8] = [5597, 9780, 15735, 21345, 21892, 26380, 81389, 95246];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Agreement {
     Race,
@@ -22,6 +25,8 @@ enum Agreement {
     Undecided,
     /// The model lets an acquire read a write that waits for its own thread's exit; the fast search says it does not.
     UnderAssumption,
+    /// The fast search sees the race but is inconclusive, as only a stale racing read lets that execution come about.
+    UnconfirmedRace,
 }
 
 fn has(findings: &Findings, kind: FaultKind) -> bool {
@@ -61,7 +66,10 @@ fn compare(program: &Program, model: &Model, options: &scopewise_fast::Options) 
         return Ok(Agreement::Undecided);
     }
     if fast.faults.is_empty() && !fast.gaps.is_empty() {
-        return Err(format!("the fast search is inconclusive: {}", fast.gaps[0].message));
+        let unconfirmed = has(&exact, FaultKind::Race) && fast.gaps[0].message.starts_with("load buffering may lead");
+        return unconfirmed
+            .then_some(Agreement::UnconfirmedRace)
+            .ok_or(format!("inconclusive: {}", fast.gaps[0].message));
     }
     // The fast search stops at its first fault, so after a hang it says nothing of races.
     for (kind, agreement) in [(FaultKind::Race, Agreement::Race), (FaultKind::Hang, Agreement::Hang)] {
@@ -96,7 +104,7 @@ fn the_searches_agree() {
 
     let mut tally = BTreeMap::new();
     let mut failures = 0;
-    for seed in seeds.clone() {
+    for seed in seeds.clone().chain(TELLING.into_iter().filter(|seed| !seeds.contains(seed))) {
         let (model, options) = &models[usize::from(seed % 8 == 7)];
         let check = |sketch: &Sketch| compare(&lower::program(sketch), model, options);
         let mut sketch = generate::sketch(seed);

@@ -124,3 +124,15 @@ fn backing_off_in_step_is_a_livelock() {
         st.relaxed.gpu.u32 [%d0], 0; setp.ne.u32 %p0, %r0, 0; @%p0 bra L;";
     twins(2, 1, body, "hang", &[("@%p0 bra L;", "", "ok")]);
 }
+
+#[test]
+fn a_reader_that_comes_after_a_cycle_is_frozen_can_ask_for_more_laps() {
+    let pulse = "ld.volatile.u32 %r0, [x]; ld.volatile.u32 %r1, [x]; setp.le.u32 %p0, %r0, %r1; @%p0 bra E;";
+    let body =
+        format!(
+            "@%lead bra L; {} trap; E: st.volatile.u32 [y], 1; ret;
+            L: st.volatile.u32 [x], 1; st.volatile.u32 [x], 0; ld.volatile.u32 %r0, [y]; setp.eq.u32 %p0, %r0, 0; @%p0 bra L;",
+            pulse.repeat(5)
+        );
+    check(2, 1, &body, "assertion");
+}

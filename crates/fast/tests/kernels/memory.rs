@@ -42,6 +42,21 @@ fn a_racing_load_counts_once_its_value_is_used() {
 }
 
 #[test]
+fn a_racing_load_counts_even_if_it_equals_the_value_that_would_stand_in_for_it() {
+    let body = "@!%lead st.u32 [x], 7; @!%lead st.release.gpu.u32 [y], 1; @!%lead ret; ld.u32 %r0, [z];
+        ld.acquire.gpu.u32 %r1, [y]; setp.ne.u32 %p0, %r1, 0; selp.u32 %r2, %r0, 0, %p0; st.u32 [%g], %r2;";
+    twins(2, 1, body, "ok", &[("[z]", "[x]", "race")]);
+}
+
+#[test]
+fn a_skipped_arm_keeps_what_local_memory_depends_on() {
+    let body = "@!%lead st.u32 [x], 7; @!%lead ret; ld.u32 %r0, [z]; st.local.u32 [stack], %r0;
+        ld.shared.u32 %r1, [smem]; setp.eq.u32 %p0, %r1, 0; @%p0 bra A; st.local.u32 [stack+4], 1;
+        A: ld.local.u32 %r2, [stack]; st.u32 [%g], %r2;";
+    twins(2, 1, body, "ok 1.", &[("[z]", "[x]", "race")]);
+}
+
+#[test]
 fn nothing_may_write_what_is_read_through_the_read_only_cache() {
     let body = "@%first st.u32 [x], 1; bar.sync 0; ld.global.nc.u32 %r0, [y]; st.u32 [%g], %r0;";
     let broken = [("[y]", "[x]", "race…ld.global.nc"), ("st.u32 [%g]", "bar.sync 0; @%first st.u32 [y]", "race…nc")];

@@ -58,3 +58,11 @@ fn a_fault_that_only_the_pool_allows_is_none() {
         setp.eq.u32 %p1, %r1, 0; bar.red.and.pred %p0, 0, %p1; @%p0 trap;";
     twins(1, 2, body, "ok 4.", &[("acq_rel", "release", "assertion")]);
 }
+
+#[test]
+fn a_member_does_not_depend_on_the_others() {
+    let body = "@%lead bra A; ld.relaxed.gpu.u32 %r0, [y]; setp.ne.u32 %p0, %r0, 0; @%p0 red.add.u32 [x], 1; ret;
+        A: ld.relaxed.gpu.u32 %r0, [x]; st.relaxed.gpu.u32 [y], 1; add.u32 %r1, %r0, 4; red.add.u32 [x], %r1;
+        setp.eq.u32 %p0, %r0, 2; @%p0 trap;";
+    twins(2, 1, body, "ok", &[("%r0, 2", "%r0, 1", "assertion")]);
+}

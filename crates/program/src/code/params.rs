@@ -9,8 +9,14 @@ pub(super) fn numbers(instrs: &[Instr], registers: usize) -> Vec<u32> {
     let mut todo: Vec<Reg> = Vec::new();
     for instr in instrs {
         instr.for_each_def(|reg| definitions[reg.0 as usize].push(instr));
-        if !instr.op.is_pure() {
-            Instr { guard: None, ..instr.clone() }.for_each_use(|reg| todo.push(reg));
+        let mut bare = Instr { guard: None, ..instr.clone() };
+        if let Op::Store { access, value, .. } | Op::Atomic { access, value, .. } = &mut bare.op
+            && access.bytes < 8
+        {
+            *value = [Operand::UNUSED; 2];
+        }
+        if !bare.op.is_pure() {
+            bare.for_each_use(|reg| todo.push(reg));
         }
     }
     let mut pointers = Vec::new();

@@ -40,6 +40,17 @@ impl Local {
         value
     }
 
+    /// What each written byte depends on.
+    pub(super) fn deps(&self) -> impl Iterator<Item = Dep> {
+        self.words.iter().flat_map(|words| words.iter()).flat_map(|(_, word)| word).map(|byte| byte.dep)
+    }
+
+    /// Makes every byte unknown, and dependent on `dep`.
+    pub(super) fn blur(&mut self, dep: Dep) {
+        let offsets: Vec<u32> = self.words.iter().flat_map(|words| words.iter()).map(|word| word.0 * 8).collect();
+        offsets.into_iter().for_each(|offset| self.store(offset, 8, Value { dep, ..Value::UNKNOWN }));
+    }
+
     /// Writes 1 to 8 aligned bytes.
     pub(super) fn store(&mut self, offset: u32, bytes: u8, value: Value) {
         let words = Arc::make_mut(self.words.get_or_insert_default());

@@ -107,6 +107,13 @@ impl<'p> Thread<'p> {
         })
     }
 
+    /// A digest of the reads that those registers and bytes depend on.
+    pub fn dependencies(&self) -> Fingerprint {
+        let live = self.code.live_at(self.pc).iter().map(|reg| self.regs[reg.0 as usize].dep);
+        let dependent = live.chain(self.local.deps()).zip(0u64..).filter(|&(dep, _)| dep != Dep::NONE);
+        dependent.fold(Fingerprint::default(), |digest, (dep, at)| digest.with(at << 32 | dep.index() as u64))
+    }
+
     /// Whether nothing looks at what this instruction puts in its destinations.
     pub fn ignores_result(&self) -> bool {
         let (live, mut used) = (self.code.live_at(self.pc + 1), false);
@@ -206,10 +213,11 @@ impl<'p> Thread<'p> {
             return false;
         };
         self.skipped_loop |= !plain;
-        if stores {
-            self.local = Local::default();
-        }
         let dep = sources.iter().fold(predicate.dep, |dep, reg| deps.union(dep, self.regs[reg.0 as usize].dep));
+        let dep = self.local.deps().filter(|_| !plain).fold(dep, |all, dep| deps.union(all, dep));
+        if stores {
+            self.local.blur(dep);
+        }
         for reg in self.code.merged_by(self.pc) {
             let value = &mut self.regs[reg.0 as usize];
             *value = Value { dep: deps.union(value.dep, dep), ..Value::UNKNOWN };
