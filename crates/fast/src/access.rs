@@ -186,7 +186,7 @@ impl Search<'_> {
         let stamp = self.stamp(thread);
         let read = self.graph.add(stamp, request.access, false, id, self.program);
         self.log_read(thread, self.graph.location(message.location).span, Some(id));
-        if message.lap.is_some_and(|lap| lap.transient) && message.writer.is_some_and(|w| w.thread != thread) {
+        if self.tells_lap(thread, id) {
             self.note_lap_seen(id);
         }
         let dep = self.note_read(thread, request, &message, Some(read), choice);

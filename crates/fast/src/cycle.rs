@@ -73,9 +73,31 @@ impl Search<'_> {
 
     /// Notes that a thread read `message`, or wrote just before it. If a lap wrote it, that lap cannot be dropped.
     pub(crate) fn note_lap_seen(&mut self, message: MessageId) {
-        let Some(lap) = self.graph.message(message).lap.filter(|_| !self.path.fair) else { return };
-        self.path.laps_seen |= 1 << (lap.number % 64);
-        if self.path.laps_seen.count_ones() <= self.knowledge.extra_laps {
+        if let Some(lap) = self.graph.message(message).lap {
+            self.path.laps_seen |= 1 << (lap.number % 64);
+            self.keep_laps(self.path.laps_seen, message);
+        }
+    }
+
+    /// Whether `thread`, by reading `message`, sees a passing value of another thread's lap.
+    pub(crate) fn tells_lap(&self, thread: ThreadId, message: MessageId) -> bool {
+        let message = self.graph.message(message);
+        message.lap.is_some_and(|lap| lap.transient) && message.writer.is_some_and(|writer| writer.thread != thread)
+    }
+
+    /// Notes that these reads take `thread` to a new state. One more lap might take it further, so they count as seen.
+    pub(crate) fn note_laps_tried(&mut self, thread: ThreadId, reads: &[MessageId]) {
+        let mut told = reads.iter().filter(|&&read| self.tells_lap(thread, read));
+        let laps = told.clone().filter_map(|&read| self.graph.message(read).lap);
+        let seen = laps.fold(self.path.laps_seen, |seen, lap| seen | 1 << (lap.number % 64));
+        if let Some(&message) = told.next() {
+            self.keep_laps(seen, message);
+        }
+    }
+
+    /// Makes sure that more laps are kept than have a bit in `seen`.
+    fn keep_laps(&mut self, seen: u64, message: MessageId) {
+        if self.path.fair || seen.count_ones() <= self.knowledge.extra_laps {
             return;
         }
         if self.knowledge.extra_laps + 1 < MAX_LAPS {
@@ -123,7 +145,7 @@ impl Search<'_> {
         self.cycles.log.push((state, self.cycles.visits.insert(state, visit)));
         let Some(before) = before else { return };
 
-        self.path.laps = self.path.laps.wrapping_add(1);
+        self.path.laps = self.path.laps % 64 + 1;
         for index in before.messages..messages {
             let message = self.graph.messages[index];
             if message.writer.is_some() && message.lap.is_none() {

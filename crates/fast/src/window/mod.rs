@@ -207,6 +207,10 @@ impl<'p> Search<'p> {
         }
         window.tree.states[index].twin = window.by_fingerprint.insert(fingerprint, index);
 
+        if self.path.laps > 0 {
+            self.note_laps_tried(window.thread, &window.tree.reads(index).collect::<Vec<_>>());
+        }
+
         let room = window.tree.states.len() < MAX_STATES && window.exits < MAX_EXITS && state.wrote != Wrote::Something;
         match (event, target) {
             (Event::Fence(fence), _) if room && self.path.promises == 0 => {

@@ -126,13 +126,17 @@ fn backing_off_in_step_is_a_livelock() {
 }
 
 #[test]
-fn a_reader_that_comes_after_a_cycle_is_frozen_can_ask_for_more_laps() {
-    let pulse = "ld.volatile.u32 %r0, [x]; ld.volatile.u32 %r1, [x]; setp.le.u32 %p0, %r0, %r1; @%p0 bra E;";
-    let body =
+fn a_reader_that_counts_pulses_gets_more_laps_and_then_no_ok() {
+    let body = |pulses: u32| {
         format!(
-            "@%lead bra L; {} trap; E: st.volatile.u32 [y], 1; ret;
-            L: st.volatile.u32 [x], 1; st.volatile.u32 [x], 0; ld.volatile.u32 %r0, [y]; setp.eq.u32 %p0, %r0, 0; @%p0 bra L;",
-            pulse.repeat(5)
-        );
-    check(2, 1, &body, "assertion");
+            "@%lead bra L; mov.u32 %r2, 0;
+            N: ld.volatile.u32 %r0, [x]; setp.eq.u32 %p0, %r0, 0; @%p0 bra E;
+            ld.volatile.u32 %r0, [x]; setp.eq.u32 %p0, %r0, 1; @%p0 bra E;
+            add.u32 %r2, %r2, 1; setp.lt.u32 %p0, %r2, {pulses}; @%p0 bra N; trap; E: st.volatile.u32 [y], 1; ret;
+            L: st.volatile.u32 [x], 1; st.volatile.u32 [x], 0;
+            ld.volatile.u32 %r0, [y]; setp.eq.u32 %p0, %r0, 0; @%p0 bra L;"
+        )
+    };
+    check(2, 1, &body(5), "assertion");
+    check(2, 1, &body(12), "inconclusive: a loop with no bound");
 }
