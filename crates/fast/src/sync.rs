@@ -219,6 +219,8 @@ impl Search<'_> {
         }
         let first = request.address - u64::from(access.element) * u64::from(access.bytes);
         let view = self.gather_pending(thread, access.scope, |at| (first..=request.address).contains(&at))?;
+        // What the read itself brings is there whenever the read is, so only the earlier reads' share is in doubt.
+        let view = view.through(self.is_conditional(thread) || request.address_dep != Dep::NONE);
         match self.observed_heads(thread, request, message) {
             Some(heads) => Some(view.join(self.gather(heads, thread, access.scope)?, &mut self.clocks)),
             None => Some(view),
@@ -228,11 +230,10 @@ impl Search<'_> {
     /// Does the synchronisation of a read of `message`. False if it has to wait for a promised release.
     pub(crate) fn acquire_access(&mut self, thread: ThreadId, request: &Request, message: MessageId) -> bool {
         let Some(view) = self.acquired_by(thread, request, message) else { return false };
-        let conditional = self.is_conditional(thread) || request.address_dep != Dep::NONE;
-        self.learn(thread, view.through(conditional));
+        self.learn(thread, view);
 
         let access = request.access;
-        let spent = access.order.acquires() && access.elements == 1 && access.scope >= self.extent && !conditional;
+        let spent = access.order.acquires() && access.elements == 1 && access.scope >= self.extent;
         if let Some(heads) = self.observed_heads(thread, request, message).filter(|_| !spent) {
             let record = self.agents.record(thread);
             if record.pending.is_none_or(|last| self.pending[last.index()].heads != heads)
