@@ -262,7 +262,7 @@ impl Search<'_> {
             firm: self.agents[thread].record.view.firm,
             ..Message::new(earlier.location, value, dep)
         };
-        self.announce(thread, &message, stamp.pc);
+        self.announce(thread, &message, stamp.pc, access);
         if member.is_some() && update.is_some() {
             // Whoever reads the pool reads all its members, though this one does not.
             message.porf = self.clocks.join(message.porf, earlier.porf);

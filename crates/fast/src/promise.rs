@@ -113,6 +113,13 @@ impl Search<'_> {
         }
     }
 
+    /// An acquire waits for its release. The model does not say so of a release that waits for the acquirer's thread.
+    pub(crate) fn assume_acquires_complete(&mut self) {
+        if self.path.side_channel {
+            self.assume(ACQUIRES_COMPLETE);
+        }
+    }
+
     fn releases(&self, message: &Message) -> Vec<Release> {
         let mut releases: Vec<Release> = self.heads(message.heads).map(|head| head.release).collect();
         releases.retain(|release| !release.is_blank());
@@ -203,9 +210,7 @@ impl Search<'_> {
         let (announced, made) = (self.releases(&promised), self.releases(real));
         let blank = self.heads[promise.blank.index()];
         if announced != made && (blank.gave.is_some() || !announced.is_empty()) {
-            if self.path.side_channel {
-                self.assume(ACQUIRES_COMPLETE);
-            }
+            self.assume_acquires_complete();
             self.plan_promise(promise.choice, real, promise.pc, &depends_on, made);
             return false;
         }
@@ -232,8 +237,8 @@ impl Search<'_> {
     pub(crate) fn announce_again(&mut self) {
         for index in self.promises[0].message.index()..self.graph.messages.len() {
             let message = self.graph.messages[index];
-            if let Some(stamp) = message.write.map(|write| self.graph.event(write).stamp) {
-                self.announce(stamp.thread, &message, stamp.pc);
+            if let Some(write) = message.write.map(|write| *self.graph.event(write)) {
+                self.announce(write.stamp.thread, &message, write.stamp.pc, write.access);
             }
         }
     }

@@ -5,14 +5,14 @@
 
 use crate::clock::Clock;
 use crate::explore::{ChoiceKind, ReadChoice};
-use crate::graph::{EventId, LocationId, Message};
+use crate::graph::{EventId, LocationId, Message, Strength};
 use crate::journal::id;
 use crate::memory::Stamp;
 use crate::pool::{Latecomers, MemberId};
 use crate::race::WATCHED;
 use crate::search::Search;
 use rustc_hash::FxHashSet;
-use scopewise_program::{Data, Dep, Pc, Request, ThreadId};
+use scopewise_program::{Access, Class, Data, Dep, Pc, Request, ThreadId};
 
 const DEPENDENCIES_KEPT: &str = "the compiler and the GPU keep the address, data and control dependencies of the PTX, \
                                  which alone rule out load buffering here";
@@ -60,6 +60,7 @@ pub(crate) struct Watcher {
 #[derive(Clone, Copy, Debug)]
 struct Taken {
     pc: Pc,
+    access: Access,
     value: Data,
     /// The tag of the promise that it read.
     promise: Option<u32>,
@@ -70,6 +71,7 @@ struct Taken {
 struct News<'a> {
     thread: ThreadId,
     pc: Pc,
+    access: Access,
     location: LocationId,
     porf: Clock,
     firm: Clock,
@@ -127,7 +129,8 @@ impl Search<'_> {
         self.agents.record(thread).last_read = tag + 1;
         if let Some(choice) = choice {
             let promise = self.promises.iter().find(|promise| promise.choice == choice).map(|promise| promise.tag);
-            let read = Taken { pc: self.agents[thread].thread.pc(), value: message.value, promise };
+            let read =
+                Taken { pc: self.agents[thread].thread.pc(), access: request.access, value: message.value, promise };
             self.add_watcher(message.location, choice, thread, tag, Some(read));
         }
         let itself = self.deps.read(tag);
@@ -172,14 +175,15 @@ impl Search<'_> {
         if self.graph.location(location).watchers.is_some() {
             let dep = self.deps.union(request.address_dep, request.data_dep);
             let (dep, record) = (self.deps.union(dep, request.control_dep), self.agents[thread].record);
-            self.tell(News { thread, pc, location, porf: record.porf, firm: record.view.firm, dep, written: None });
+            let (access, porf, firm) = (request.access, record.porf, record.view.firm);
+            self.tell(News { thread, pc, access, location, porf, firm, dep, written: None });
         }
     }
 
     /// Tells earlier reads of a write.
-    pub(crate) fn announce(&mut self, thread: ThreadId, message: &Message, pc: Pc) {
+    pub(crate) fn announce(&mut self, thread: ThreadId, message: &Message, pc: Pc, access: Access) {
         let Message { location, porf, firm, dep, .. } = *message;
-        self.tell(News { thread, pc, location, porf, firm, dep, written: Some(message) });
+        self.tell(News { thread, pc, access, location, porf, firm, dep, written: Some(message) });
     }
 
     fn tell(&mut self, news: News) {
@@ -204,6 +208,11 @@ impl Search<'_> {
             }
             let closes_cycle = |_: &Taken| knows(self, widened.porf) && self.leaves_location(&watcher, &widened);
             let Some(read) = watcher.read.filter(closes_cycle) else { continue };
+            // A read that would acquire this very write must come after it, so such a cycle is opened elsewhere.
+            if member.is_none() && self.would_synchronise(&news, watcher.thread, read.access) {
+                self.assume_acquires_complete();
+                continue;
+            }
             let depends_on = depends_on.get_or_insert_with(|| self.reads_behind(news.dep));
             if depends_on.contains(&watcher.tag) || read.promise.is_some_and(|tag| depends_on.contains(&tag)) {
                 self.assume(DEPENDENCIES_KEPT);
@@ -221,6 +230,12 @@ impl Search<'_> {
                 }
             }
         }
+    }
+
+    fn would_synchronise(&self, news: &News, reader: ThreadId, read: Access) -> bool {
+        let strong = Strength::new(news.thread, news.access).morally_strong(Strength::new(reader, read), self.program);
+        let scalar = news.access.elements == 1 && read.elements == 1;
+        strong && scalar && news.access.order.releases() && read.order.acquires() && read.class == Class::Plain
     }
 
     /// Counts a member of a pool towards what a choice could have seen. False if the choice must be put off for it.
