@@ -59,6 +59,11 @@ impl Module {
         syntax::parse(text).map(Module)
     }
 
+    /// Whether it has a function or a variable of this name, as written.
+    pub fn declares(&self, name: &str) -> bool {
+        self.0.symbols.iter().any(|symbol| *symbol.name == *name)
+    }
+
     /// Lowers one kernel, and lays out its memory and threads.
     pub fn launch(&self, options: &LaunchOptions) -> Result<Launched, InputError> {
         let mut builder = launch::Builder::new(&self.0);

@@ -22,7 +22,7 @@ fn accesses_have_the_isas_orders_and_scopes() {
         ("st.release.cluster.b128 [%out], %q0;", (16, Release, Cluster, Class::Plain)),
         ("atom.add.u32 %r0, [%out], 1;", (4, Relaxed, Gpu, Class::Plain)),
         ("atom.cas.acq_rel.cta.b16 _, [%out], 0, 1;", (2, AcqRel, Cta, Class::Plain)),
-        ("red.release.sys.add.noftz.f16x2 [%out], %r0;", (4, Release, Sys, Class::Reduction)),
+        ("red.release.sys.add.noftz.f16 [%out], %r0;", (2, Release, Sys, Class::Reduction)),
         ("mbarrier.init.shared.b64 [bar], 1;", (8, Weak, Sys, Class::Mbarrier)),
         ("mbarrier.arrive.b64 %d0, [bar];", (8, Release, Cta, Class::Mbarrier)),
         (

@@ -3,11 +3,11 @@
 #define KERNEL extern "C" __global__ void
 
 // Every parameter of these is a pointer. `a[0]` is zero, which the compiler cannot know.
-KERNEL pointer_aligned(int* a, int* b) { if ((uintptr_t)a % 16 == 0) *b = 1; }
-KERNEL pointer_both_aligned(int* a, int* b) { if ((((uintptr_t)a | (uintptr_t)b) & 15) == 0) *b = 1; }
-KERNEL pointer_misalignment(int* a, int* b) { if ((uintptr_t)a / sizeof(int) % 4 == b[1]) *b = 1; }
-KERNEL pointer_head(char* a, int* b) { b[(16 - (uintptr_t)a % 16) % 16] = 1; }
-KERNEL pointer_signed_remainder(int* a, int* b) { b[(intptr_t)a % 16] = 1; }
+KERNEL pointer_aligned(int* a, int* b) { if ((uintptr_t)a % 16 == 0) *b = 1; a[1] = 2; }
+KERNEL pointer_both_aligned(int* a, int* b) { if ((((uintptr_t)a | (uintptr_t)b) & 15) == 0) *b = 1; a[1] = 2; }
+KERNEL pointer_misalignment(int* a, int* b) { if ((uintptr_t)a / sizeof(int) % 4 == b[1]) *b = 1; a[1] = 2; }
+KERNEL pointer_head(char* a, int* b) { b[(16 - (uintptr_t)a % 16) % 16] = 1; a[1] = 2; }
+KERNEL pointer_signed_remainder(int* a, int* b) { b[(intptr_t)a % 16] = 1; a[1] = 2; }
 KERNEL pointer_rounded_up(char* a) { *(char*)(((uintptr_t)a + 127) / 128 * 128) = 1; }
 KERNEL pointer_byte_atomic(char* a) { atomicOr((unsigned*)((uintptr_t)a & ~3ull), 1u << ((uintptr_t)a & 3) * 8); }
 KERNEL pointer_optional(int* a) { if (a) *a = 1; }
@@ -30,3 +30,6 @@ KERNEL number_index(int* a, size_t n) { a[n] = 1; }
 KERNEL number_shared_index(int* a, size_t n) { __shared__ volatile int cells[8]; cells[n] = 1; }
 __device__ int table[8];
 KERNEL number_variable_index(int* a, size_t n) { table[n] = 1; }
+// These could be tests of a pointer, but the parameter never becomes an address.
+KERNEL number_odd(int* a, size_t n) { if (n & 1) *a = 1; }
+KERNEL number_nonzero(int* a, size_t n) { if (n) *a = n; }

@@ -33,7 +33,7 @@ pub struct Options {
     parameters: Vec<Parameters>,
     /// The device that plays each GPU of the test; 0,0 plays two on one [default: 0,1,...]
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    gpus: Vec<usize>,
+    pub gpus: Vec<usize>,
     /// Run nothing, but write a standalone reproducer (FILE.cu) or only its PTX (FILE.ptx)
     #[arg(long, value_name = "FILE")]
     pub emit: Option<PathBuf>,

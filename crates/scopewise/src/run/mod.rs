@@ -69,6 +69,10 @@ fn run_file(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<(
         "cu" | "ptx" if settings.args.litmus.emit.is_some() => {
             Err(InputError::new("`--emit` is for litmus tests; a kernel is its own reproducer").into())
         }
+        "cu" | "ptx" if !settings.args.litmus.gpus.is_empty() => {
+            let help = "a kernel runs on the first GPU that `CUDA_VISIBLE_DEVICES` leaves";
+            Err(InputError::new("`--gpus` is for litmus tests").help(help).into())
+        }
         "cu" => kernel::run_cuda(settings, job, report),
         "ptx" => {
             report.sources.input.text = files::read_text(&job.path)?;

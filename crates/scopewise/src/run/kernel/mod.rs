@@ -26,6 +26,8 @@ const DEFAULT_OVERTIME: Duration = Duration::from_secs(10);
 const PREVIEW_TIME: Duration = Duration::from_millis(250);
 const PREVIEW_THREADS: u32 = 4096;
 const PREVIEW_STACK_BYTES: usize = 256 << 20;
+const HEAP_IS_KEPT: &str =
+    "the heap of `malloc` is not reset between launches, so this may only be a leak that has used it up";
 const PROVES_NOTHING: &str = "this proves nothing: a GPU shows few of the executions that are allowed, and the contents \
     were not judged; `scopewise check` covers every execution";
 
@@ -75,7 +77,12 @@ fn run(settings: &Settings<'_>, options: &LaunchOptions, job: &Job, report: &mut
             let help = "if the kernel is only slow, raise `--time-limit`; `scopewise check` shows whether it can hang";
             findings.gaps.push(gap(format!("{cause} with {launch}, so the kernel was ended"), Some(help)));
         }
-        Ending::Died(death) => faults::death(&death, &watched.driver_output, &launch, findings),
+        Ending::Died(death) => {
+            faults::death(&death, &watched.driver_output, &launch, findings);
+            if death.launch > 1 && module.declares("malloc") {
+                findings.faults.iter_mut().for_each(|fault| fault.notes.push(HEAP_IS_KEPT.to_owned()));
+            }
+        }
     }
 
     let mut notes = Vec::new();

@@ -36,19 +36,21 @@ impl<'a> Tally<'a> {
         self.observations
     }
 
-    /// Counts one launch. `contents` is called only if they are to be kept.
+    /// Counts one launch. `contents` is called only if they are new.
     pub fn add<E>(&mut self, hash: u64, contents: impl FnOnce() -> Result<Vec<u8>, E>) -> Result<(), E> {
         if let Some(count) = self.counts.get_mut(&hash) {
             *count += 1;
-        } else if self.counts.len() == MAX_COUNTED {
-            self.more_distinct = true;
         } else {
+            let contents = contents()?;
+            self.check_margins(&contents);
             if self.kept.len() < (KEPT_BYTES / self.image.initial.len().max(1)).clamp(2, MAX_KEPT) {
-                let contents = contents()?;
-                self.check_margins(&contents);
                 self.kept.push((hash, contents));
             }
-            self.counts.insert(hash, 1);
+            if self.counts.len() < MAX_COUNTED {
+                self.counts.insert(hash, 1);
+            } else {
+                self.more_distinct = true;
+            }
         }
         self.observations += 1;
         Ok(())
@@ -189,5 +191,14 @@ mod tests {
             add(&mut tally, 1, [(offset, 0xff)]);
             assert_eq!(tally.overflows().iter().map(|overflow| overflow.offset).collect::<Vec<_>>(), expected);
         }
+    }
+
+    #[test]
+    fn an_overflow_is_found_in_contents_that_are_neither_kept_nor_counted() {
+        let image = image(5);
+        let mut tally = Tally::new(&image);
+        (0..MAX_COUNTED as u64).for_each(|hash| add(&mut tally, hash, []));
+        add(&mut tally, u64::MAX, [(5, 0xff)]);
+        assert_eq!(tally.overflows().iter().map(|overflow| overflow.offset).collect::<Vec<_>>(), [5]);
     }
 }
