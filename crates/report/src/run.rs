@@ -29,6 +29,8 @@ pub struct Run {
     pub seed: Option<u64>,
     /// The values of `--parameters` that repeat it.
     pub parameters: Vec<String>,
+    /// The other options that repeat it, each with its value.
+    pub options: Vec<String>,
     /// What else the reader should know, each as a clause in lower case.
     pub notes: Vec<String>,
 }
@@ -53,7 +55,7 @@ pub enum Standing {
     Allowed,
     /// The model allows it, though no interleaving of the threads gives it.
     Weak,
-    /// The model forbids it, but counts on an atomicity that this platform does not guarantee.
+    /// The model forbids it, but counts on an atomicity that the hardware does not guarantee.
     NotGuaranteed,
     /// The model and the platform forbid it.
     Forbidden,
@@ -163,8 +165,8 @@ impl Run {
         let unseen = self.histogram.iter().filter(|bin| bin.count == 0).count() as u64;
         let silence = self.rate_bound().filter(|_| unseen > 0).map(|bound| {
             format!(
-                "{} never showed, which proves nothing: with 95% confidence, the rate of each is below {bound:.1e} an \
-                 observation in this harness on this machine",
+                "{} never showed, which proves nothing: if instances were independent, which they are not, the rate \
+                 of each would be below {bound:.1e} an observation with 95% confidence, in this harness on this machine",
                 count(unseen, "allowed outcome")
             )
         });
@@ -199,7 +201,8 @@ impl Report {
         });
         let parameters: String =
             run.parameters.iter().map(|parameters| format!(" --parameters {parameters}")).collect();
-        let repeat = run.seed.map(|seed| format!("--seed {seed}{parameters}"));
+        let options: String = run.options.iter().map(|option| format!("{option} ")).collect();
+        let repeat = run.seed.map(|seed| format!("{options}--seed {seed}{parameters}"));
         let histogram = count(run.histogram.len() as u64, "outcome");
         let assumptions = &self.findings.assumptions;
         let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));

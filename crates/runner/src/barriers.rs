@@ -29,6 +29,7 @@ pub fn assign(test: &Test) -> Result<HashMap<(usize, usize), Barrier>, InputErro
     let refuse = |(thread, index): (usize, usize), what: &str| {
         Err(refusal(Some(test.threads[thread].instructions[index].line), what))
     };
+    let has_shared_warp = test.threads.iter().any(|thread| !thread.is_cpu() && shares_warp(test, thread));
     let mut meetings: Vec<Meeting> = Vec::new();
     for (number, thread) in test.threads.iter().enumerate() {
         let mut earlier = Vec::new();
@@ -38,8 +39,11 @@ pub fn assign(test: &Test) -> Result<HashMap<(usize, usize), Barrier>, InputErro
             let Some(id) = constant(thread, id) else { return refuse(at, "a barrier whose number is computed") };
             if is_conditional(thread, index) {
                 return refuse(at, "a barrier in a loop or behind a branch");
-            } else if test.threads.iter().filter(|other| other.warp == thread.warp).count() > 1 {
+            } else if shares_warp(test, thread) {
                 return refuse(at, "a barrier in a thread that shares its warp");
+            } else if has_shared_warp {
+                // Every warp then has idle lanes, which would wait for the others while those wait for them.
+                return refuse(at, "a barrier in a test in which other threads share a warp");
             }
             let key = (thread.placement.cta, members, id, earlier.iter().filter(|&&it| it == (members, id)).count());
             earlier.push((members, id));
@@ -72,6 +76,10 @@ pub fn assign(test: &Test) -> Result<HashMap<(usize, usize), Barrier>, InputErro
         Some(at) => refuse(at, "barriers that wait for each other for ever"),
         None => Ok(barriers),
     }
+}
+
+fn shares_warp(test: &Test, thread: &Thread) -> bool {
+    test.threads.iter().filter(|other| other.warp == thread.warp).count() > 1
 }
 
 /// The value of an operand, if no instruction can change it.

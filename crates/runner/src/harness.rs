@@ -13,8 +13,11 @@ use std::fmt;
 use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
-/// Every loop is bounded, so only a GPU that is broken or busy with other work takes this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TICK: Duration = Duration::from_millis(100);
+/// Every loop is bounded, so only a GPU that is broken or busy with other work takes this many ticks.
+const PATIENCE: u32 = 600;
+/// The ticks that a round still gets once the run is stopped.
+const GRACE: u32 = 20;
 
 /// Why a test did not run.
 #[derive(Debug)]
@@ -26,6 +29,8 @@ pub enum Error {
     Driver(scopewise_driver::Error),
     /// A round did not end, or did not account for each of its instances.
     Round(&'static str),
+    /// The run was stopped, and its round did not end.
+    Stopped,
 }
 
 impl From<scopewise_driver::Error> for Error {
@@ -40,6 +45,7 @@ impl fmt::Display for Error {
             Error::Unavailable(what) => f.write_str(what),
             Error::Driver(error) => error.fmt(f),
             Error::Round(what) => f.write_str(what),
+            Error::Stopped => f.write_str("the run was stopped in the middle of a round"),
         }
     }
 }
@@ -110,7 +116,13 @@ impl<'a> Harness<'a> {
     }
 
     /// Runs so many rounds, each with the next seed from `rng`, and waits for them.
-    pub(crate) fn run(&self, layout: &Layout, rounds: u32, rng: &mut Rng) -> Result<Tally, Error> {
+    pub(crate) fn run(
+        &self,
+        layout: &Layout,
+        rounds: u32,
+        rng: &mut Rng,
+        stopped: &dyn Fn() -> bool,
+    ) -> Result<Tally, Error> {
         let (first, table) = (&self.gpus[0].stream, self.buffers[self.plan.own_buffers()[2]].span());
         let tally = Launch::new([layout.tally_blocks(), 1, 1], [TALLY_THREADS, 1, 1]);
         first.fill(table, 0)?;
@@ -120,7 +132,7 @@ impl<'a> Harness<'a> {
             let params = self.params(layout, seed, true);
             // On one GPU the stream orders everything. Otherwise the host does, by waiting before and after.
             if self.plan.spans_devices() {
-                self.wait()?;
+                self.wait(stopped)?;
             }
             for &(gpu, blocks, threads) in &layout.grids {
                 let Gpu { stream, kernel, .. } = &self.gpus[gpu as usize];
@@ -129,11 +141,11 @@ impl<'a> Harness<'a> {
             }
             if self.plan.spans_devices() {
                 self.run_cpu_threads(layout, seed);
-                self.wait()?;
+                self.wait(stopped)?;
             }
             first.launch(&self.tally, &tally, &params)?;
         }
-        self.wait()?;
+        self.wait(stopped)?;
         let tally = Tally::decode(&first.read(table)?, self.plan.test.columns.len());
         if tally.instances() != u64::from(rounds) * u64::from(layout.instances) {
             return Err(Error::Round("the GPU counted more or fewer instances than it ran"));
@@ -158,15 +170,34 @@ impl<'a> Harness<'a> {
         });
     }
 
-    fn wait(&self) -> Result<(), Error> {
+    fn wait(&self, stopped: &dyn Fn() -> bool) -> Result<(), Error> {
         for gpu in &self.gpus {
-            if !gpu.stream.wait_until(Instant::now() + PATIENCE)? {
+            let result = await_round(|| Ok(gpu.stream.wait_until(Instant::now() + TICK)?), stopped);
+            if let Err(Error::Round(_) | Error::Stopped) = result {
                 self.gpus.iter().for_each(|gpu| gpu.context.abandon());
-                return Err(Error::Round("the GPU did not finish a round within a minute"));
             }
+            result?;
         }
         Ok(())
     }
+}
+
+/// `ends` waits for a tick at most, and says whether the round has ended.
+pub(crate) fn await_round(
+    mut ends: impl FnMut() -> Result<bool, Error>,
+    stopped: &dyn Fn() -> bool,
+) -> Result<(), Error> {
+    let mut overdue = 0;
+    for _ in 0..PATIENCE {
+        if ends()? {
+            return Ok(());
+        }
+        overdue += u32::from(stopped());
+        if overdue == GRACE {
+            return Err(Error::Stopped);
+        }
+    }
+    Err(Error::Round("the GPU did not finish a round within a minute"))
 }
 
 /// Makes sure that the machine has what the test needs, and opens the way to peer memory.

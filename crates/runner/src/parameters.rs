@@ -44,7 +44,7 @@ knobs! {
     Stress "stress" = 0 in 0..=7, try [0, 1, 2, 4];
     StressOp "stress-op" = 0 in 0..=2, try [0, 1, 2];
     StressLines "stress-lines" = 16 in 1..=65_536, try [1, 2, 4, 8, 16, 64, 256, 4096, 65_536];
-    Spins "spins" = 256 in 1..=65_536, try [8, 32, 128, 256, 1024];
+    Spins "spins" = 256 in 1..=65_536, try [256, 1024];
 }
 
 /// Where the search starts. The first three are close to what did best on an H100 for message passing with and

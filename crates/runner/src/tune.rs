@@ -53,6 +53,8 @@ pub struct Measurement {
     pub elapsed: Duration,
     /// The sets that were used in turn after the search.
     pub parameters: Vec<Parameters>,
+    /// Whether it was stopped during a round that did not end, which may still be on the GPU.
+    pub abandoned: bool,
 }
 
 /// A set of parameters, and all that it has shown.
@@ -102,10 +104,11 @@ impl Harness<'_> {
     /// Runs the test for one round at least, and until the time is up or `stopped`, given the instances so far, says so.
     pub fn measure(&self, schedule: &Schedule<'_>, stopped: &dyn Fn(u64) -> bool) -> Result<Measurement, Error> {
         let (mut seeds, test) = (Rng::with_seed(schedule.seed), &self.plan.test);
-        let mut last = Instant::now();
+        let (mut last, mut instances) = (Instant::now(), 0);
         // The time between two calls is counted too, so that the parts add up to the whole.
         let mut rounds = |parameters: &Parameters, rounds| {
-            let tally = self.run(&self.layout(parameters), rounds, &mut seeds)?;
+            let tally = self.run(&self.layout(parameters), rounds, &mut seeds, &|| stopped(instances))?;
+            instances += tally.instances();
             Ok((tally, std::mem::replace(&mut last, Instant::now()).elapsed()))
         };
         let fit = |parameters: &Parameters| self.layout(parameters).parameters;
@@ -116,10 +119,19 @@ impl Harness<'_> {
 
 impl Tuner<'_> {
     fn measure(mut self) -> Result<Measurement, Error> {
+        match self.spend() {
+            Err(Error::Stopped) => self.measurement.abandoned = true,
+            result => result?,
+        }
+        Ok(self.measurement)
+    }
+
+    fn spend(&mut self) -> Result<(), Error> {
         let mut chosen = match self.schedule.parameters {
             [] => self.search()?,
             given => given.iter().map(|parameters| Candidate::new((self.fit)(parameters))).collect(),
         };
+        self.measurement.parameters = chosen.iter().map(|candidate| candidate.parameters.clone()).collect();
         let slice = BATCH.min(self.schedule.duration / (4 * chosen.len() as u32));
         for turn in (0..chosen.len()).cycle() {
             if self.is_past(self.schedule.duration) {
@@ -127,8 +139,7 @@ impl Tuner<'_> {
             }
             self.run(&mut chosen[turn], slice)?;
         }
-        self.measurement.parameters = chosen.into_iter().map(|candidate| candidate.parameters).collect();
-        Ok(self.measurement)
+        Ok(())
     }
 
     fn is_past(&self, time: Duration) -> bool {

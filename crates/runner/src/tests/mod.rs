@@ -1,7 +1,7 @@
 mod emulator;
 
 use crate::parameters::Knob;
-use crate::{Parameters, Plan, Tally, tally};
+use crate::{Error, Parameters, Plan, Tally, tally};
 use emulator::Machine;
 use scopewise_litmus::Test;
 
@@ -117,6 +117,25 @@ fn any_parameters_fit_the_buffers_and_can_be_given_back() {
 }
 
 #[test]
+fn the_search_never_cuts_a_loop_shorter_than_the_default_does() {
+    let (mut rng, mut parameters) = (fastrand::Rng::with_seed(1), Parameters::default());
+    for _ in 0..2000 {
+        parameters = parameters.mutated(&mut rng, 2, 2);
+        assert!(parameters[Knob::Spins] >= Parameters::default()[Knob::Spins], "{parameters}");
+    }
+}
+
+#[test]
+fn a_round_that_hangs_is_given_up_soon_after_a_stop() {
+    let wait = |ticks_needed: u32, stopped: bool| {
+        let mut ticks = 0..;
+        crate::harness::await_round(|| Ok(ticks.next() == Some(ticks_needed)), &|| stopped)
+    };
+    assert!(matches!((wait(3, true), wait(100, false)), (Ok(()), Ok(()))));
+    assert!(matches!((wait(100, true), wait(u32::MAX, false)), (Err(Error::Stopped), Err(Error::Round(_)))));
+}
+
+#[test]
 fn wrong_parameters_are_explained() {
     for (text, cause) in [("warps", "`name=value`"), ("wraps=1", "no parameter `wraps`"), ("warps=0", "from 1 to 32")] {
         assert!(text.parse::<Parameters>().unwrap_err().contains(cause), "{text}");
@@ -144,6 +163,7 @@ fn what_cannot_be_expressed_is_refused_by_name() {
         (format!("{pair} beq r0, 0, L |; bar.cta.sync 0 |; L: |;"), "behind a branch"),
         (format!("{pair} bar.cta.sync 0 | bar.cta.sync 1; bar.cta.sync 1 | bar.cta.sync 0;"), "for ever"),
         ("{} P0@warp 0,cta 0 | P1@warp 0,cta 0; bar.sync 0 | bar.sync 0;".into(), "shares its warp"),
+        ("{} P0@warp 0,cta 0 | P1@warp 0,cta 0 | P2@cta 1; | | bar.sync 0;".into(), "other threads share a warp"),
     ] {
         let error = plan(&format!("{test} exists (true)")).map(|_| ()).unwrap_err();
         assert!(error.contains(what), "{error}");

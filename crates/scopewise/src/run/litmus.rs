@@ -1,11 +1,12 @@
 //! Runs a litmus test on the GPU, and sets what it did beside what the model allows.
 
 mod judge;
+mod weaken;
 
 use super::{Settings, driver_failure};
 use crate::batch::{self, Job};
-use crate::{files, probe};
-use judge::Judge;
+use crate::{files, model, probe};
+use judge::{Budget, Judge};
 use scopewise_driver::{Context, Driver};
 use scopewise_litmus::Test;
 use scopewise_program::InputError;
@@ -63,7 +64,8 @@ pub fn run(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<()
     let devices: Vec<usize> = contexts.iter().map(|context| context.device().ordinal()).collect();
 
     job.start_clock();
-    let mut judge = Judge::new(&test, &settings.model.model, &job.progress);
+    let budget = Budget::new(&job.progress, args.batch.time_limit(), args.seconds);
+    let mut judge = Judge::new(&test, &settings.model.model, budget);
     judge.consult(&probe::platform(&driver).map_err(driver_failure)?, &devices);
     let wanted = |outcome: &[i64]| judge.is_wanted(outcome);
     let schedule = Schedule {
@@ -88,14 +90,27 @@ pub fn run(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<()
         seconds: measurement.elapsed.as_secs_f64(),
         seed: Some(seed),
         parameters: measurement.parameters.iter().map(Parameters::to_string).collect(),
+        options: repeated(&args.model, &options.gpus),
         ..Run::default()
     };
     if (1..devices.len()).any(|gpu| devices[..gpu].contains(&devices[gpu])) {
         run.notes.push("one device played several of the test's GPUs, so this says nothing about their link".into());
     }
+    if measurement.abandoned {
+        run.notes.push("the GPU was still in a round when the run was stopped, and that round is not counted".into());
+    }
     judge.report(&measurement.tally, run, report);
     report.findings.stopped = measurement.elapsed < args.seconds;
     Ok(())
+}
+
+/// The options that repeat a run besides its seed and parameters, as a shell takes them.
+fn repeated(model: &str, gpus: &[usize]) -> Vec<String> {
+    let is_plain = model.chars().all(|it| it.is_alphanumeric() || "._-/".contains(it));
+    let word = if is_plain { model.to_owned() } else { format!("'{}'", model.replace('\'', r"'\''")) };
+    let model = (model != model::DEFAULT).then(|| format!("--model {word}"));
+    let devices: Vec<String> = gpus.iter().map(usize::to_string).collect();
+    model.into_iter().chain((!gpus.is_empty()).then(|| format!("--gpus {}", devices.join(",")))).collect()
 }
 
 /// A context for each of the test's GPUs.
@@ -138,7 +153,7 @@ fn emit(
     let text = match path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase().as_str() {
         "ptx" => plan.ptx(),
         "cu" => {
-            let judge = Judge::new(test, &settings.model.model, &job.progress);
+            let judge = Judge::new(test, &settings.model.model, Budget::new(&job.progress, None, Duration::ZERO));
             plan.reproducer(&report.sources.input.text, &settings.args.litmus.parameters, seed, judge.allowed())
         }
         _ => return Err(InputError::new("the file of `--emit` must end in .cu or .ptx").into()),

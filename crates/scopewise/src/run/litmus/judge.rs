@@ -1,5 +1,6 @@
 //! What the model and the platform say of the outcomes that the hardware shows.
 
+use super::weaken::{is_racing_cas, weakened};
 use scopewise_litmus::{Memory, Operation, Quantifier, Test};
 use scopewise_model::Model;
 use scopewise_platform::{self as platform, Accesses, Agent, Guarantee, Platform};
@@ -25,6 +26,8 @@ const MAX_LISTED: usize = 8;
 
 pub struct Judge<'a> {
     test: &'a Test,
+    model: &'a Model,
+    budget: Budget<'a>,
     columns: Vec<String>,
     /// The model's, without regard to the test's filter.
     findings: Findings,
@@ -32,20 +35,42 @@ pub struct Judge<'a> {
     interleaved: Option<BTreeSet<Vec<i64>>>,
     /// Each atomicity that the model counts on and the platform does not guarantee.
     doubts: Vec<String>,
+    /// The outcomes of the test without those atomicities, if all are known.
+    excused: Option<BTreeSet<Vec<i64>>>,
+}
+
+/// When all searches must end.
+#[derive(Clone, Copy)]
+pub struct Budget<'a> {
+    job: &'a Progress,
+    start: Instant,
+    time: Duration,
+}
+
+impl<'a> Budget<'a> {
+    /// Of a time limit, it leaves the GPU what that `wants`, up to a half.
+    pub fn new(job: &'a Progress, limit: Option<Duration>, wants: Duration) -> Self {
+        let time = limit.map_or(Duration::MAX, |limit| limit - wants.min(limit / 2));
+        Budget { job, start: Instant::now(), time }
+    }
+
+    fn is_spent(self) -> bool {
+        self.job.stopped() || self.start.elapsed() >= self.time
+    }
 }
 
 fn is_complete(findings: &Findings) -> bool {
     !findings.stopped && findings.gaps.is_empty()
 }
 
-/// Searches until `job` is stopped, or for [`SEARCH_LIMIT`].
-fn search(program: &Program, model: &Model, job: &Progress) -> Findings {
+/// Searches until the budget is spent, or for [`SEARCH_LIMIT`].
+fn search(program: &Program, model: &Model, budget: Budget<'_>) -> Findings {
     let (progress, start) = (&Progress::default(), Instant::now());
     thread::scope(|scope| {
         let (_searching, done) = mpsc::channel::<()>();
         scope.spawn(move || {
             while done.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                if job.stopped() || start.elapsed() >= SEARCH_LIMIT {
+                if budget.is_spent() || start.elapsed() >= SEARCH_LIMIT {
                     progress.stop();
                 }
             }
@@ -55,19 +80,56 @@ fn search(program: &Program, model: &Model, job: &Progress) -> Findings {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(test: &'a Test, model: &Model, job: &Progress) -> Self {
+    pub fn new(test: &'a Test, model: &'a Model, budget: Budget<'a>) -> Self {
         let program = test.program();
-        let findings = search(&program, model, job);
+        let findings = search(&program, model, budget);
         let sequential = Model::parse(INTERLEAVINGS, &|_| None).expect("the model of interleavings is valid");
-        let interleaved = (!findings.stopped).then(|| search(&program, &sequential, job)).filter(is_complete);
+        let interleaved = (!findings.stopped).then(|| search(&program, &sequential, budget)).filter(is_complete);
         let columns = program.observed.into_iter().map(|(name, _)| name).collect();
-        Judge { test, columns, findings, interleaved: interleaved.map(|it| it.outcomes), doubts: Vec::new() }
+        let (interleaved, excused) = (interleaved.map(|it| it.outcomes), Some(BTreeSet::new()));
+        Judge { test, model, budget, columns, findings, interleaved, doubts: Vec::new(), excused }
     }
 
-    /// Asks the platform about each location that several processors access at system scope. `devices` has the one
-    /// that plays each GPU of the test.
+    /// Works out what the hardware may show beyond the model. `devices` has the one that plays each GPU of the test.
     pub fn consult(&mut self, platform: &Platform, devices: &[usize]) {
+        let doubted = self.doubt_locations(platform, devices);
+        self.doubt_failed_swaps();
+        if self.doubts.is_empty() || !is_complete(&self.findings) {
+            return;
+        }
+        let variant = search(&weakened(self.test, &doubted).program(), self.model, self.budget);
+        self.excused = is_complete(&variant).then_some(variant.outcomes);
+        match &self.excused {
+            Some(outcomes) if outcomes.is_subset(&self.findings.outcomes) => self.doubts.clear(),
+            Some(_) => {}
+            None => {
+                self.doubts.push("the search for what that allows was incomplete, so no outcome is forbidden".into())
+            }
+        }
+    }
+
+    fn doubt_failed_swaps(&mut self) {
+        let mut locations = BTreeSet::new();
+        for (number, thread) in self.test.threads.iter().enumerate() {
+            let racing = thread.instructions.iter().filter(|it| is_racing_cas(self.test, number, it.operation));
+            locations.extend(racing.filter_map(|it| it.operation.location()));
+        }
+        self.doubts.extend(locations.into_iter().map(|index| {
+            format!(
+                "a `cas` on `{}` that fails may store the old value back, and so undo a write that it is not morally \
+                 strong with; the model takes it as a read alone",
+                self.test.locations[index].name
+            )
+        }));
+    }
+
+    /// Asks the platform about each location that several threads access, and returns those that need not be atomic.
+    fn doubt_locations(&mut self, platform: &Platform, devices: &[usize]) -> Vec<usize> {
+        let mut doubted = Vec::new();
         for (index, location) in self.test.locations.iter().enumerate() {
+            if self.test.threads.iter().filter(|thread| thread.accesses(index).next().is_some()).count() < 2 {
+                continue;
+            }
             let (mut users, mut accesses) = (BTreeSet::new(), Accesses::LoadsAndStores { bytes: 4 });
             for thread in &self.test.threads {
                 for operation in thread.accesses(index).map(|instruction| instruction.operation) {
@@ -90,8 +152,10 @@ impl<'a> Judge<'a> {
             if atomicity.guarantee != Guarantee::Yes {
                 self.doubts
                     .push(format!("the accesses to `{}` need not be atomic here, since {atomicity}", location.name));
+                doubted.push(index);
             }
         }
+        doubted
     }
 
     /// Every outcome that the model allows, if all are known.
@@ -105,7 +169,7 @@ impl<'a> Judge<'a> {
             if is_weak { Standing::Weak } else { Standing::Allowed }
         } else if !is_complete(&self.findings) {
             Standing::Undecided
-        } else if self.doubts.is_empty() {
+        } else if self.excused.as_ref().is_some_and(|outcomes| !outcomes.contains(outcome)) {
             Standing::Forbidden
         } else {
             Standing::NotGuaranteed
@@ -204,7 +268,11 @@ impl<'a> Judge<'a> {
         if tally.unrecorded > 0 {
             gaps.push(gap("the test has too many different outcomes to record", "ask about fewer values"));
         }
-        if run.observations == 0 {
+        if run.observations == 0 && !tally.outcomes.is_empty() {
+            gaps.push(gap("the test's filter rejected every outcome that showed", "loosen the `filter`"));
+        } else if run.observations == 0 && tally.unfinished == 0 {
+            gaps.push(gap("no instance gave an outcome", "give the run more time"));
+        } else if run.observations == 0 {
             gaps.push(gap("no instance gave an outcome", "if its loops can end, raise `spins` with `--parameters`"));
         }
         gaps

@@ -11,9 +11,14 @@ const ADDS: &str = "{} P0@cpu | P1; red.sys.add x, 1 | red.sys.add x, 1; exists 
 
 /// The report on a machine that showed these outcomes so often.
 fn judged(text: &str, native_atomics: bool, shown: &[(&[i64], u64)]) -> Report {
+    judged_by(&Model::builtin("ptx").unwrap(), text, native_atomics, shown)
+}
+
+fn judged_by(model: &Model, text: &str, native_atomics: bool, shown: &[(&[i64], u64)]) -> Report {
     let text = format!("PTX t\n{text}");
     let test = Test::parse(&text).unwrap();
-    let mut judge = Judge::new(&test, &Model::builtin("ptx").unwrap(), &Progress::default());
+    let job = Progress::default();
+    let mut judge = Judge::new(&test, model, Budget::new(&job, None, Duration::ZERO));
     let mut machine = Platform::new(platform::Vendor::Nvidia);
     machine.gpus.push(platform::Gpu::default());
     machine.gpus[0].host_native_atomic_supported = Some(native_atomics);
@@ -74,6 +79,105 @@ fn a_lost_add_is_a_fault_only_where_the_platform_promises_atomicity() {
     assert_eq!(kinds(&judged(ADDS, true, &[(&[1], 1)])), [FaultKind::ForbiddenOutcome]);
     let stores = "{} P0@cpu | P1; st.relaxed.sys x, 2 | st.relaxed.sys x, 3; exists (x == 1)";
     assert_eq!(kinds(&judged(stores, false, &[(&[1], 1)])), [FaultKind::ForbiddenOutcome]);
+}
+
+/// What is said of one outcome, on a machine without native host atomics.
+fn standing(model: &Model, text: &str, outcome: &[i64]) -> Standing {
+    let histogram = judged_by(model, text, false, &[(outcome, 1)]).run.unwrap().histogram;
+    histogram.iter().find(|bin| bin.count > 0).unwrap().standing
+}
+
+#[test]
+fn a_failed_cas_may_undo_only_a_write_that_it_races_with() {
+    let test = |store, cas| format!("{{}} P0@cpu | P1; st.{store} x, 1 | atom.{cas}.cas r0, x, 5, 6; exists (x == 0)");
+    for (store, cas) in [("weak", "gpu"), ("relaxed.sys", "gpu"), ("weak", "sys")] {
+        for name in ["ptx", "ptx-6.0"] {
+            let standings = [0, 6].map(|x| standing(&Model::builtin(name).unwrap(), &test(store, cas), &[x]));
+            assert_eq!(standings, [Standing::NotGuaranteed, Standing::Forbidden], "{name} {store} {cas}");
+        }
+        let report = judged(&test(store, cas), true, &[(&[0], 1)]);
+        assert_eq!(report.verdict(), Verdict::Ok);
+        assert!(report.run.unwrap().notes[0].contains("store the old value back"));
+    }
+    let strong = test("relaxed.sys", "sys");
+    assert_eq!(kinds(&judged(&strong, true, &[(&[0], 1)])), [FaultKind::ForbiddenOutcome]);
+    assert_eq!(kinds(&judged(&strong, false, &[(&[0], 1)])), []);
+    let ordered = "{} P0@cta 0 | P1@cta 0; st x, 1 | bar.sync 0; bar.sync 0 | atom.cas r0, x, 5, 6; exists (x == 0)";
+    let report = judged(ordered, true, &[(&[0], 1)]);
+    assert_eq!((kinds(&report), report.run.unwrap().notes), (vec![FaultKind::ForbiddenOutcome], vec![]));
+}
+
+#[test]
+fn a_doubt_excuses_only_what_follows_from_it() {
+    let sequential = Model::parse(INTERLEAVINGS, &|_| None).unwrap();
+    let test = "{ c @ mapped; } P0 | P1 | P2@cpu | P3;
+        st.relaxed.gpu x, 1 | ld.relaxed.gpu r0, y | atom.sys.add r0, c, 1 | atom.sys.add r0, c, 1;
+        st.relaxed.gpu y, 1 | ld.relaxed.gpu r1, x | |;
+        locations [P1:r0; P1:r1; c]";
+    let ordered = test.replace("st.relaxed.gpu y", "st.release.gpu y").replace("relaxed.gpu r0", "acquire.gpu r0");
+    for (model, test) in [(&sequential, test), (&Model::builtin("ptx").unwrap(), &ordered)] {
+        assert_eq!(standing(model, test, &[1, 1, 1]), Standing::NotGuaranteed);
+        for outcome in [[1, 0, 2], [1, 0, 1], [1, 1, 3]] {
+            assert_eq!(standing(model, test, &outcome), Standing::Forbidden, "{outcome:?}");
+        }
+    }
+    let alone = judged("{ c @ mapped; } P0; red.sys.add c, 1; exists (c == 0)", false, &[(&[0], 1)]);
+    assert_eq!((kinds(&alone), alone.run.unwrap().notes), (vec![FaultKind::ForbiddenOutcome], vec![]));
+}
+
+#[test]
+fn a_weakened_thread_computes_and_jumps_as_before() {
+    let text = "PTX t\n{ x=1; } P0; ld r0, x; atom.cas r0, x, r0, 7; atom.cas r1, x, 0, 9; goto L; red.add x, 100;
+        L: atom.exch r2, x, 3; red.sub x, 5; locations [P0:r0; P0:r1; P0:r2; x]";
+    let (test, job) = (Test::parse(text).unwrap(), Progress::default());
+    let (model, budget) = (Model::builtin("ptx").unwrap(), Budget::new(&job, None, Duration::ZERO));
+    assert_eq!(search(&weakened(&test, &[0]).program(), &model, budget).outcomes, [vec![1, 7, 7, -2]].into());
+}
+
+#[test]
+fn a_doubt_whose_reach_is_unknown_excuses_everything() {
+    // Only a lost add divides by zero.
+    let test =
+        "{} P0@cpu | P1; atom.sys.add r0, x, 1 | atom.sys.add r0, x, 1; st.release.sys y, r0 | ld.acquire.sys r1, z;
+        st.release.sys z, 1 | beq r1, 0, END; | ld r2, y; | add r2, r2, r0; | div r2, 1, r2; | END:; locations [P1:r2]";
+    assert_eq!(kinds(&judged(test, true, &[(&[9], 1)])), [FaultKind::ForbiddenOutcome]);
+    let report = judged(test, false, &[(&[9], 1)]);
+    assert!(kinds(&report).is_empty() && report.run.unwrap().notes[1].contains("incomplete"));
+}
+
+#[test]
+fn the_searches_leave_the_gpu_its_part_of_a_time_limit() {
+    let time = |limit, wants| {
+        Budget::new(&Progress::default(), Some(Duration::from_secs(limit)), Duration::from_secs(wants)).time.as_secs()
+    };
+    assert_eq!([time(10, 1), time(10, 60)], [9, 5]);
+}
+
+#[test]
+fn a_filter_that_rejects_everything_is_named() {
+    let report = judged(&MESSAGE.replace("exists", "filter (P1:r0 == 5) exists"), true, &[(&[0, 0], 4)]);
+    let text = report.to_text(Style::Plain);
+    assert!(
+        report.verdict() == Verdict::Inconclusive && text.contains("`filter`") && !text.contains("spins"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_long_histogram_is_cut_in_the_text() {
+    let outcomes: Vec<[i64; 2]> = (0..1000).map(|it| [it, 0]).collect();
+    let shown: Vec<(&[i64], u64)> = outcomes.iter().map(|outcome| (&outcome[..], 1)).collect();
+    let text = judged(MESSAGE, true, &shown).to_text(Style::Plain);
+    assert!(text.lines().count() < 100 && text.contains("938 more"), "{text}");
+}
+
+#[test]
+fn the_line_that_repeats_a_run_has_its_model_and_gpus() {
+    use crate::run::litmus::repeated;
+    assert!(repeated("ptx", &[]).is_empty());
+    let mut report = judged(MESSAGE, true, &[(&[0, 0], 1)]);
+    report.run.as_mut().unwrap().options = repeated("it's.cat", &[0, 0]);
+    assert!(report.to_text(Style::Plain).contains(r"repeat: --model 'it'\''s.cat' --gpus 0,0 --seed 7"));
 }
 
 #[test]
