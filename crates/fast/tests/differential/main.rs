@@ -23,7 +23,7 @@ enum Agreement {
     Outcomes,
     /// A search was cut short, or the exact one is inconclusive, as it can be for a loop that writes.
     Undecided,
-    /// The model lets an acquire read a write that waits for its own thread's exit; the fast search says it does not.
+    /// They agree once the exact search is given the assumption about exits that the fast one prints.
     UnderAssumption,
     /// The fast search sees the race but is inconclusive, as only a stale racing read lets that execution come about.
     UnconfirmedRace,
@@ -43,7 +43,26 @@ fn bounded<T>(search: impl FnOnce(&Progress) -> T) -> T {
     })
 }
 
-fn compare(program: &Program, model: &Model, options: &scopewise_fast::Options) -> Result<Agreement, String> {
+/// The assumption that the fast search prints about exits, as an axiom: a barrier that an exit completes is no earlier
+/// than the writes that the thread's acquires observe.
+const ACQUIRES_COMPLETE: &str = "let exit = (same-cta & ext & (_ * BARRIER)) \\ (int ; bar)
+    irreflexive exit ; po ; (po | bar | obs ; acquire-pattern | exit ; po)+ as Acquires-Complete";
+
+/// A built-in model, for each search.
+struct Pair {
+    model: Model,
+    assuming: Model,
+    options: scopewise_fast::Options,
+}
+
+impl Pair {
+    fn new(name: &str, options: scopewise_fast::Options) -> Pair {
+        let assuming = Model::parse(&format!("include \"{name}.cat\" {ACQUIRES_COMPLETE}"), &|_| None);
+        Pair { model: Model::builtin(name).expect("built in"), assuming: assuming.expect("well formed"), options }
+    }
+}
+
+fn compare(program: &Program, Pair { model, assuming, options }: &Pair) -> Result<Agreement, String> {
     let mut races = scopewise_exact::Options::default();
     races.races = true;
     let exact = bounded(|progress| scopewise_exact::search(program, model, &races, progress));
@@ -79,8 +98,11 @@ fn compare(program: &Program, model: &Model, options: &scopewise_fast::Options) 
     }
     let differs = !exact.faults.is_empty() || fast.outcomes != exact.outcomes;
     let assumes = fast.assumptions.iter().any(|assumption| assumption.starts_with("an acquire is complete"));
-    if differs && assumes {
-        return Ok(Agreement::UnderAssumption);
+    if differs && assumes && fast.outcomes.is_subset(&exact.outcomes) {
+        let assumed = bounded(|progress| scopewise_exact::search(program, assuming, &races, progress));
+        if assumed.faults.is_empty() && assumed.outcomes.is_subset(&fast.outcomes) {
+            return Ok(Agreement::UnderAssumption);
+        }
     }
     if let Some(fault) = exact.faults.first() {
         return Err(format!("only the exact search finds a {:?}: {:?}", fault.kind, fault.steps));
@@ -100,13 +122,13 @@ fn the_searches_agree() {
     let (from, to) = seeds.split_once("..").expect("SCOPEWISE_SEEDS is FROM..TO");
     let seeds = from.parse::<u64>().expect("a number")..to.parse().expect("a number");
     let models = [("ptx", scopewise_fast::Options::default()), ("ptx-6.0", scopewise_fast::Options::ptx_6_0())];
-    let models = models.map(|(name, options)| (Model::builtin(name).expect("built in"), options));
+    let models = models.map(|(name, options)| Pair::new(name, options));
 
     let mut tally = BTreeMap::new();
     let mut failures = 0;
     for seed in seeds.clone().chain(TELLING.into_iter().filter(|seed| !seeds.contains(seed))) {
-        let (model, options) = &models[usize::from(seed % 8 == 7)];
-        let check = |sketch: &Sketch| compare(&lower::program(sketch), model, options);
+        let pair = &models[usize::from(seed % 8 == 7)];
+        let check = |sketch: &Sketch| compare(&lower::program(sketch), pair);
         let mut sketch = generate::sketch(seed);
         match check(&sketch) {
             Ok(agreement) => *tally.entry(agreement).or_insert(0) += 1,
