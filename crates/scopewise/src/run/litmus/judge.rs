@@ -167,7 +167,7 @@ impl<'a> Judge<'a> {
         if self.findings.outcomes.contains(outcome) {
             let is_weak = self.interleaved.as_ref().is_some_and(|outcomes| !outcomes.contains(outcome));
             if is_weak { Standing::Weak } else { Standing::Allowed }
-        } else if !is_complete(&self.findings) {
+        } else if !is_complete(&self.findings) || self.excused.is_none() {
             Standing::Undecided
         } else if self.excused.as_ref().is_some_and(|outcomes| !outcomes.contains(outcome)) {
             Standing::Forbidden
@@ -264,6 +264,11 @@ impl<'a> Judge<'a> {
         }
         for gap in &mut gaps {
             gap.message = format!("no outcome can be called forbidden: {}", gap.message);
+        }
+        if self.excused.is_none() && tally.outcomes.keys().any(|outcome| !self.findings.outcomes.contains(outcome)) {
+            let message = "an outcome showed that the model forbids, and the search for what the platform allows beyond \
+                           the model was incomplete";
+            gaps.push(gap(message, "make the test smaller"));
         }
         if tally.unrecorded > 0 {
             gaps.push(gap("the test has too many different outcomes to record", "ask about fewer values"));

@@ -135,14 +135,15 @@ fn a_weakened_thread_computes_and_jumps_as_before() {
 }
 
 #[test]
-fn a_doubt_whose_reach_is_unknown_excuses_everything() {
+fn a_doubt_whose_reach_is_unknown_leaves_a_forbidden_outcome_undecided() {
     // Only a lost add divides by zero.
     let test =
         "{} P0@cpu | P1; atom.sys.add r0, x, 1 | atom.sys.add r0, x, 1; st.release.sys y, r0 | ld.acquire.sys r1, z;
         st.release.sys z, 1 | beq r1, 0, END; | ld r2, y; | add r2, r2, r0; | div r2, 1, r2; | END:; locations [P1:r2]";
     assert_eq!(kinds(&judged(test, true, &[(&[9], 1)])), [FaultKind::ForbiddenOutcome]);
     let report = judged(test, false, &[(&[9], 1)]);
-    assert!(kinds(&report).is_empty() && report.run.unwrap().notes[1].contains("incomplete"));
+    assert_eq!((report.verdict(), standings(&report).last()), (Verdict::Inconclusive, Some(&Standing::Undecided)));
+    assert_eq!(judged(test, false, &[(&[0], 1)]).verdict(), Verdict::Ok);
 }
 
 #[test]
