@@ -25,6 +25,19 @@ pub struct Args {
     /// CUDA C++ (.cu), PTX (.ptx), HIP (.hip), LLVM IR (.ll), scenarios (.toml) or litmus tests (.litmus)
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Search a litmus test fully, but do not list its outcomes
+    #[arg(long)]
+    no_outcomes: bool,
+    #[command(flatten)]
+    batch: batch::Options,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// What is checked, and under which rules.
+#[derive(clap::Args)]
+#[group(id = "question")]
+pub struct Options {
     /// The memory model: a built-in one such as ptx-6.0, or a .cat file [default: ptx; amdgpu for AMD's code, and
     /// cuda-cpp for a C litmus test]
     #[arg(long, value_name = "MODEL")]
@@ -32,14 +45,9 @@ pub struct Args {
     /// The machine: a built-in one such as nvlink-peers, pcie-peers or mi300x, or a platform file
     #[arg(long, value_name = "PLATFORM")]
     platform: Option<String>,
-    /// Search a litmus test fully, but do not list its outcomes
-    #[arg(long)]
-    no_outcomes: bool,
     /// Take for granted something that the model does not promise; the report says so
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     assume: Vec<Assume>,
-    #[command(flatten)]
-    batch: batch::Options,
     #[command(flatten)]
     launch: launch::Options,
     /// Launch cooperatively: all blocks are resident at once, and `grid.sync()` works
@@ -78,7 +86,7 @@ enum Assume {
 }
 
 /// What the options mean, worked out once for all files.
-struct Settings<'a> {
+pub struct Settings<'a> {
     models: Models,
     /// What `--model` says, if it is given.
     named_model: Option<&'a str>,
@@ -95,7 +103,7 @@ struct Settings<'a> {
 }
 
 pub fn run(args: &Args) -> Verdict {
-    let settings = settings(args);
+    let settings = settings(&args.options).map(|settings| Settings { list_outcomes: !args.no_outcomes, ..settings });
     batch::run(&args.files, &args.batch, |job, report| {
         report.sources.input.name = report.file.clone();
         report.failure = settings.as_ref().map_err(Failure::clone).and_then(|s| check(s, job, report)).err();
@@ -105,7 +113,7 @@ pub fn run(args: &Args) -> Verdict {
     })
 }
 
-fn settings(args: &Args) -> Result<Settings<'_>, Failure> {
+pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
     let models = Models::load(args.model.as_deref())?;
     let mut launch = args.launch.parse()?;
     launch.cooperative = args.cooperative;
@@ -130,7 +138,7 @@ fn settings(args: &Args) -> Result<Settings<'_>, Failure> {
         resident: args.resident,
         nvcc: &args.nvcc,
         clang: &args.clang,
-        list_outcomes: !args.no_outcomes,
+        list_outcomes: true,
     })
 }
 

@@ -1,0 +1,43 @@
+//! The commands.
+
+use crate::{check, mapping, output, probe, run};
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Proves or refutes the synchronisation of GPU kernels.
+#[derive(Parser)]
+#[command(name = "scopewise", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Is this synchronisation guaranteed? Searches every execution that the memory model allows
+    Check(check::Args),
+    /// What does this machine's GPU really do? Runs litmus tests and kernels many times
+    Run(run::Args),
+    /// What does this machine promise? Prints its platform file
+    Probe(probe::Args),
+    /// Is this lowering of C++ atomics to PTX sound? Searches for a program that refutes it
+    Mapping(mapping::Args),
+    #[command(name = run::worker::COMMAND, hide = true)]
+    KernelWorker,
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error),
+    };
+    let verdict = match cli.command {
+        Command::Check(args) => check::run(&args),
+        Command::Run(args) => run::run(args),
+        Command::Probe(args) => probe::run(&args),
+        Command::Mapping(args) => mapping::run(&args),
+        Command::KernelWorker => run::worker::main(),
+    };
+    ExitCode::from(verdict.exit_code())
+}
