@@ -19,8 +19,8 @@ use code::Code;
 use explore::Halt;
 use graph::Axioms;
 use pool::Goal;
-use scopewise_litmus::{Quantifier, Test};
-use scopewise_report::{Findings, Progress, Step};
+use scopewise_litmus::Test;
+use scopewise_report::{Execution, Findings, Progress};
 
 /// The most races that are described.
 const MAX_RACES: usize = 256;
@@ -48,8 +48,8 @@ pub struct Found {
     pub findings: Findings,
     /// The least outcome that satisfies an `exists` or violates a `~exists` or a `forall`.
     pub settling: Option<Vec<i64>>,
-    /// If that is a violation, the steps that lead to it.
-    pub steps: Vec<Step>,
+    /// An execution that has it.
+    pub execution: Execution,
 }
 
 /// Whether a weaker model allows an outcome.
@@ -101,8 +101,11 @@ impl<'t> Search<'t> {
             ..Findings::default()
         };
         let (settling, trace) = tally.settling.unzip();
-        let violation = trace.filter(|_| test.condition.quantifier != Quantifier::Exists);
-        Some(Found { findings, settling, steps: violation.map_or(Vec::new(), |trace| describe::steps(test, &trace)) })
+        Some(Found {
+            findings,
+            settling,
+            execution: trace.map(|trace| describe::execution(test, &trace)).unwrap_or_default(),
+        })
     }
 
     /// For a test in which [`run`](Self::run) found no settling outcome: whether there is one if the model has only the

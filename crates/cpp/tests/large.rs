@@ -55,7 +55,7 @@ fn a_lock_protects_a_counter_unless_it_is_relaxed_or_kept() {
     assert_eq!((good.findings.executions, kinds(&good), good.settling), (24, vec![], None));
     let relaxed = lock("relaxed", 0);
     assert!(kinds(&relaxed).contains(&FaultKind::Race) && !kinds(&relaxed).contains(&FaultKind::Hang));
-    assert_eq!((relaxed.settling, relaxed.steps.len()), (Some(vec![1]), 16));
+    assert_eq!((relaxed.settling, relaxed.execution.events.len()), (Some(vec![1]), 16));
     assert_eq!(kinds(&lock("acquire", 1)), [FaultKind::Hang]);
 }
 

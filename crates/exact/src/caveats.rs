@@ -3,11 +3,12 @@
 use crate::barriers::Point;
 use crate::collect::Collector;
 use crate::describe::step_at;
+use crate::diagram::Culprit;
 use crate::execution::Execution;
 use crate::machine::Kind;
 use scopewise_model::Target;
 use scopewise_program::{Caveat, CaveatId, Pc, Program, Proxy, Scope, Shortfall, ThreadId};
-use scopewise_report::{Fault, FaultKind, Gap, Step};
+use scopewise_report::{Fault, FaultKind, Gap, Relation, Step};
 
 impl<'p> Execution<'_, 'p> {
     /// The access at `point`, and what the platform says of it.
@@ -64,7 +65,13 @@ impl Collector<'_> {
             format!("the platform does not make these accesses to {place} atomic against each other"),
             format!("cannot tell whether the platform makes these accesses to {place} atomic against each other"),
         ];
-        self.blame(execution, caveat, FaultKind::NotAtomic, messages, points.map(|point| execution.step(point)).into());
+        self.blame(
+            execution,
+            caveat,
+            FaultKind::NotAtomic,
+            messages,
+            points.map(|point| execution.culprit(point)).into(),
+        );
         true
     }
 
@@ -82,7 +89,7 @@ impl Collector<'_> {
         };
         let messages = [message, format!("cannot tell whether the platform makes this access to {place}")];
         self.assume(caveat);
-        self.blame(execution, caveat, kind, messages, vec![step_at(program, thread, pc, action)]);
+        self.blame(execution, caveat, kind, messages, vec![(thread, None, step_at(program, thread, pc, action))]);
     }
 
     /// Adds a fault with the first message, or a gap with the second, once for each set of instructions.
@@ -92,23 +99,30 @@ impl Collector<'_> {
         caveat: &Caveat,
         kind: FaultKind,
         messages: [String; 2],
-        culprits: Vec<Step>,
+        culprits: Vec<Culprit>,
     ) {
         let (findings, [certain, doubtful]) = (&mut self.collected.findings, messages);
         let is_known = |others: &[Step]| {
             others
                 .iter()
                 .map(|step| (&step.site, &step.thread))
-                .eq(culprits.iter().map(|step| (&step.site, &step.thread)))
+                .eq(culprits.iter().map(|(.., step)| (&step.site, &step.thread)))
         };
         if caveat.undecided {
             let message = format!("{doubtful}: {}", caveat.reason);
             if !findings.gaps.iter().any(|gap| gap.message == message) {
+                let culprits = culprits.into_iter().map(|(.., step)| step).collect();
                 findings.gaps.push(Gap { message, culprits, help: caveat.remedy.clone() });
             }
         } else if !findings.faults.iter().any(|fault| fault.kind == kind && is_known(&fault.culprits)) {
             let (notes, help) = (vec![caveat.reason.clone(), caveat.rule.clone()], caveat.remedy.clone());
-            findings.faults.push(Fault { notes, help, ..execution.fault(kind, certain, culprits) });
+            let events: Vec<_> =
+                culprits.iter().filter_map(|&(thread, index, _)| execution.event_of((thread, index?))).collect();
+            let mut fault = Fault { notes, help, ..execution.fault(kind, certain, culprits) };
+            if let [a, b] = events[..] {
+                fault.execution.relate(a, b, Relation::NotAtomic);
+            }
+            findings.faults.push(fault);
         }
     }
 }

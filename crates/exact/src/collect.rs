@@ -35,7 +35,7 @@ pub struct Collected {
     pub bound: Option<Step>,
     /// Whether it does so in a cycle of states.
     pub cyclic: bool,
-    pub witness: Option<Vec<Step>>,
+    pub witness: Option<scopewise_report::Execution>,
 }
 
 pub struct Collector<'a> {
@@ -188,7 +188,7 @@ impl Collector<'_> {
                         faults.push(execution.fault(
                             *kind,
                             format!("{} {action}", thread_name(program, thread)),
-                            vec![culprit],
+                            vec![(thread, None, culprit)],
                         ));
                     }
                 }
@@ -202,7 +202,7 @@ impl Collector<'_> {
 
     fn note_outcomes(&mut self, execution: &Execution, finals: &[Vec<Option<i64>>]) {
         if let Goal::Outcome(wanted) = self.goal {
-            self.collected.witness = has_outcome(finals, wanted).then(|| execution.steps());
+            self.collected.witness = has_outcome(finals, wanted).then(|| execution.diagram());
             return;
         }
         let outcomes = &mut self.collected.findings.outcomes;

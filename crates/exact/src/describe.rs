@@ -6,7 +6,7 @@ use crate::machine::{Halt, Kind};
 use crate::paths::Ending;
 use scopewise_model::{Axiom, Target};
 use scopewise_program::{Data, Fence, Pc, Program, Proxy, Scope, ThreadId, mbarrier};
-use scopewise_report::{Fault, FaultKind, Step};
+use scopewise_report::{Fault, FaultKind, Relation, Step};
 
 pub fn thread_name(program: &Program, thread: usize) -> String {
     let (launch, placement) = (program.launch(ThreadId(thread as u32)), program.threads[thread].placement);
@@ -73,28 +73,6 @@ impl Execution<'_, '_> {
         step_at(self.machine.program, point.0, operation.pc, action)
     }
 
-    /// Every operation; each after the write that it reads and the arrivals that it waited for, where that is possible.
-    pub fn steps(&self) -> Vec<Step> {
-        let (mut done, mut steps) = (vec![0; self.slots.len()], Vec::new());
-        loop {
-            let left = || (0..done.len()).filter(|&thread| done[thread] < self.slots[thread].len());
-            let is_ready = |&thread: &usize| {
-                let waited =
-                    self.frame.passage.orders.iter().filter(|(_, wait)| (wait.0, wait.1 + 1) == (thread, done[thread]));
-                let mut before = waited.map(|&(arrival, _)| arrival).chain(self.slots[thread][done[thread]].source);
-                before.all(|(other, index)| index < done[other])
-            };
-            let Some(thread) = left().find(is_ready).or_else(|| left().next()) else { return steps };
-            let point = (thread, done[thread]);
-            steps.extend((self.frame.layout.operation(point).kind != Kind::Spurious(false)).then(|| self.step(point)));
-            done[thread] += 1;
-        }
-    }
-
-    pub fn fault(&self, kind: FaultKind, message: String, culprits: Vec<Step>) -> Fault {
-        Fault { kind, message, culprits, steps: self.steps(), notes: Vec::new(), help: None }
-    }
-
     pub fn undefined(&self, check: &Axiom) -> Fault {
         let fault = self.fault(FaultKind::Undefined, format!("the model's check `{}` fails", check.name), Vec::new());
         Fault { notes: check.citation.iter().cloned().collect(), ..fault }
@@ -104,7 +82,7 @@ impl Execution<'_, '_> {
     pub fn race(&self, points: [Point; 2], in_c: bool) -> Fault {
         let program = self.machine.program;
         let targets = points.map(|point| self.frame.layout.operation(point)).map(|op| op.read().or(op.written()));
-        let culprits = points.map(|point| self.step(point)).into();
+        let culprits = points.map(|point| self.culprit(point)).into();
         let [Some(a), Some(b)] = targets else { return self.fault(FaultKind::Race, "data race".into(), culprits) };
         let distance = program.threads[points[0].0].placement.distance(program.threads[points[1].0].placement);
         let distance = distance.max(Scope::Cta);
@@ -135,8 +113,13 @@ impl Execution<'_, '_> {
             )
         };
         let (why, help): (String, String) = (why, help);
-        let fault =
+        let mut fault =
             self.fault(FaultKind::Race, format!("data race on {}", self.machine.locations[a.location].name), culprits);
+        match self.event_of(points[0]).zip(self.event_of(points[1])) {
+            Some((a, b)) if in_c => fault.execution.mark_race(a, b),
+            Some((a, b)) => fault.execution.relate(a, b, Relation::Unordered),
+            None => {}
+        }
         Fault { notes: vec![format!("nothing orders the two accesses, and {why}")], help: Some(help), ..fault }
     }
 
@@ -145,7 +128,9 @@ impl Execution<'_, '_> {
         let (mut culprits, mut notes, mut spinner) = (Vec::new(), Vec::new(), None);
         for (thread, ending) in self.endings() {
             match *ending {
-                Ending::Halt(Halt::Idle(pc)) => culprits.push(step_at(program, thread, pc, "loops for ever")),
+                Ending::Halt(Halt::Idle(pc)) => {
+                    culprits.push((thread, None, step_at(program, thread, pc, "loops for ever")))
+                }
                 Ending::Cycle(start) => {
                     let cycle = (start..self.slots[thread].len()).map(|index| (thread, index));
                     let reads: Vec<_> =
@@ -153,12 +138,13 @@ impl Execution<'_, '_> {
                     for &(point, target) in &reads {
                         let (place, value) =
                             (&self.machine.locations[target.location].name, self.value(target, self.slot(point).old));
-                        culprits
-                            .push(Step { action: format!("keeps reading {value} from {place}"), ..self.step(point) });
+                        let action = format!("keeps reading {value} from {place}");
+                        culprits.push((thread, Some(point.1), Step { action, ..self.step(point) }));
                         notes.push(format!("no write to {place} follows that of {value} in coherence order"));
                     }
                     if reads.is_empty() {
-                        culprits.push(Step { action: "loops for ever".into(), ..self.step((thread, start)) });
+                        let step = Step { action: "loops for ever".into(), ..self.step((thread, start)) };
+                        culprits.push((thread, Some(start), step));
                     }
                 }
                 _ => continue,
@@ -166,7 +152,7 @@ impl Execution<'_, '_> {
             spinner = spinner.or(Some(thread));
         }
         let stuck = self.frame.passage.stuck.iter().enumerate();
-        culprits.extend(stuck.filter_map(|(thread, index)| Some(self.step((thread, (*index)?)))));
+        culprits.extend(stuck.filter_map(|(thread, index)| Some(self.culprit((thread, (*index)?)))));
         notes.dedup();
         let message = match spinner {
             Some(thread) => format!("{} can spin for ever", self.name(thread)),

@@ -10,6 +10,7 @@ mod collect;
 mod copies;
 mod cycles;
 mod describe;
+mod diagram;
 mod driver;
 mod enumerate;
 mod execution;
@@ -25,7 +26,7 @@ use collect::Goal;
 use driver::explore;
 use scopewise_model::{Axiom, Model};
 use scopewise_program::{Program, Shortfall};
-use scopewise_report::{FaultKind, Findings, Progress, Step};
+use scopewise_report::{FaultKind, Findings, Progress};
 pub use validate::validate;
 
 /// The work that [`forbidden_by`] spends on each weakened model, in steps of the enumeration.
@@ -63,13 +64,13 @@ pub fn search_filtered(
     findings
 }
 
-/// The steps of an execution whose outcome is `wanted`, if the search finds one.
+/// An execution whose outcome is `wanted`, if the search finds one.
 pub fn witness(
     program: &Program,
     model: &Model,
     wanted: &dyn Fn(&[i64]) -> bool,
     progress: &Progress,
-) -> Option<Vec<Step>> {
+) -> Option<scopewise_report::Execution> {
     explore(program, model, Goal::Outcome(wanted), progress, u64::MAX).witness
 }
 

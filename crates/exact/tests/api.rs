@@ -75,7 +75,7 @@ fn a_hang_shows_who_waits_for_what() {
 #[test]
 fn a_witness_lists_writes_before_their_reads() {
     let program = program(&["ld.relaxed.cta r0, y; ld r1, x", PRODUCER], "P0:r0; P0:r1");
-    let steps = witness(&program, &ptx(), &|outcome| outcome == [1, 0], &Progress::default()).unwrap();
+    let steps = witness(&program, &ptx(), &|outcome| outcome == [1, 0], &Progress::default()).unwrap().steps();
     let expected = [
         "4: P1 writes 1 to x",
         "5: P1 writes 1 to y",

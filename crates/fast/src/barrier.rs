@@ -308,6 +308,7 @@ impl Search<'_> {
         self.blocks.warps.edit(warp).at_barrier = 0;
         for thread in threads {
             if self.arrival(thread).mode == BarrierMode::Arrive {
+                self.note_passage([thread]);
                 self.leave(thread, &pooled, false, &[]);
             } else {
                 self.note_move(thread);
@@ -353,6 +354,7 @@ impl Search<'_> {
             self.note_unordered(thread, &mut pooled);
         }
         self.note_meeting(first);
+        self.note_passage(threads.iter().copied());
         let result = self.reduce(arrival.mode, &threads);
         let time = self.path.time;
         for thread in threads {

@@ -109,6 +109,7 @@ impl Search<'_> {
         } else if waits {
             return self.agents.set_status(thread, Status::InClusterBarrier);
         }
+        self.note_passage([thread]);
         let releases = arrival.mode == BarrierMode::Arrive;
         self.pool(&mut cluster.pooled, std::iter::once(thread), releases);
         if !releases {
@@ -155,6 +156,7 @@ impl Search<'_> {
                 "",
             );
         };
+        self.note_passage([thread]);
         let conditional = done.conditional || self.is_conditional(thread);
         let view = done.view.join(fenced, &mut self.clocks);
         self.learn(thread, view.through(conditional));

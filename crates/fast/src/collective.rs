@@ -94,6 +94,9 @@ impl Search<'_> {
             self.note_unordered(first, &mut pooled);
         }
         self.note_meeting(first);
+        if orders {
+            self.note_passage(lanes.map(|(_, thread)| thread));
+        }
         pooled
     }
 

@@ -23,6 +23,7 @@ mod knowledge;
 mod launches;
 mod memory;
 mod options;
+mod passage;
 mod pool;
 mod probe;
 mod promise;

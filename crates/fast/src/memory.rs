@@ -26,6 +26,8 @@ pub(crate) struct Stamp {
     pub(crate) clock: Clock,
     /// How many strong events the execution had by then.
     pub(crate) time: u32,
+    /// How many passages of fences and barriers it had.
+    pub(crate) passed: u32,
 }
 
 /// What touched some bytes of a cell.

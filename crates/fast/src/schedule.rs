@@ -235,6 +235,7 @@ impl Search<'_> {
             return false;
         }
         self.log_step(thread);
+        self.note_passage([thread]);
         self.extend_history(thread, 0);
         self.assume_cluster_wide(thread, fence);
         self.agents.edit(thread).thread.pass(&[], &mut self.deps);

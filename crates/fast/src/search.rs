@@ -16,6 +16,7 @@ use crate::journal::{Journaled, Mark};
 use crate::knowledge::Knowledge;
 use crate::launches::Launches;
 use crate::memory::{Memory, Stamp};
+use crate::passage::Passage;
 use crate::pool::Member;
 use crate::promise::Promise;
 use crate::race::WatchedRead;
@@ -121,6 +122,7 @@ pub(crate) struct Search<'p> {
     pub(crate) seq_cst: Vec<SeqCst>,
     /// Kept only to explain a race.
     pub(crate) acquire_fences: Vec<Fenced>,
+    pub(crate) passages: Vec<Passage>,
     pub(crate) watched_reads: Journaled<WatchedRead>,
     pub(crate) strong_reads: Journaled<StrongRead>,
     pub(crate) watchers: Journaled<Watcher>,
@@ -164,7 +166,7 @@ pub(crate) struct Checkpoint {
     graph: (Mark, Mark, usize),
     journals: [Mark; 5],
     cycles: [usize; 2],
-    lengths: [usize; 10],
+    lengths: [usize; 11],
 }
 
 impl Checkpoint {
@@ -212,6 +214,7 @@ impl<'p> Search<'p> {
             sc_fences: Vec::new(),
             seq_cst: Vec::new(),
             acquire_fences: Vec::new(),
+            passages: Vec::new(),
             watched_reads: Journaled::default(),
             strong_reads: Journaled::default(),
             watchers: Journaled::default(),
@@ -236,7 +239,8 @@ impl<'p> Search<'p> {
     pub(crate) fn stamp(&self, thread: ThreadId) -> Stamp {
         let agent = &self.agents[thread];
         let (pc, time) = (agent.thread.pc(), self.graph.events.len() as u32);
-        Stamp { thread, slot: thread, pc, epoch: agent.record.epoch, clock: agent.record.view.hb.global, time }
+        let passed = self.passages.len() as u32;
+        Stamp { thread, slot: thread, pc, epoch: agent.record.epoch, clock: agent.record.view.hb.global, time, passed }
     }
 
     /// The same, for an access.
@@ -274,12 +278,13 @@ impl<'p> Search<'p> {
                 self.suspects.len(),
                 self.trace.len(),
                 self.seq_cst.len(),
+                self.passages.len(),
             ],
         }
     }
 
     pub(crate) fn restore(&mut self, checkpoint: Checkpoint) {
-        let [clocks, deps, pending, sc_fences, acquire_fences, members, promises, suspects, trace, seq_cst] =
+        let [clocks, deps, pending, sc_fences, acquire_fences, members, promises, suspects, trace, seq_cst, passages] =
             checkpoint.lengths;
         let [heads, watched_reads, strong_reads, watchers, launches] = checkpoint.journals;
         self.path = checkpoint.path;
@@ -305,6 +310,7 @@ impl<'p> Search<'p> {
         self.suspects.truncate(suspects);
         self.trace.truncate(trace);
         self.seq_cst.truncate(seq_cst);
+        self.passages.truncate(passages);
         self.launches.states.undo(launches);
         self.cycles.truncate(checkpoint.cycles);
     }
@@ -320,6 +326,7 @@ impl<'p> Search<'p> {
             + self.watched_reads.bytes()
             + self.cycles.bytes()
             + self.deps.size() * 16
+            + size_of_val(self.passages.as_slice())
             + size_of_val(self.choices.as_slice())
     }
 }

@@ -5,7 +5,7 @@ use crate::{Comparer, Lowering, Row, Sequence, Table};
 use scopewise_litmus::{Test, c};
 use scopewise_model::Axiom;
 use scopewise_program::{InputError, Scope};
-use scopewise_report::FaultKind;
+use scopewise_report::{Execution, FaultKind};
 
 /// Two litmus tests with one `exists`. The first is race-free and the source model forbids it; the target model allows
 /// it in the second.
@@ -23,6 +23,8 @@ pub struct Counterexample {
     /// A least set of operations that forbid the outcome once they are lowered as in `asplos19`. Empty if that mapping
     /// allows it too, or if the search was stopped before it knew.
     pub culprits: Vec<Culprit>,
+    /// An execution of the lowering that has the outcome. Its lines are those of `target`.
+    pub execution: Execution,
 }
 
 /// An operation whose lowering lets a counter-example through.
@@ -53,11 +55,12 @@ pub(crate) fn explain(
     let (flat, paper) = (test.flatten()?, Table::built_in("asplos19").expect("it is built in"));
     let lowering = Lowering::new(&flat, table)?;
     let uses = lowering.uses();
-    let allows = |mix: &[&Sequence]| -> Result<bool, InputError> {
+    let witness = |mix: &[&Sequence]| -> Result<Option<Execution>, InputError> {
         let lowered = parse_lowered(&lowering.text(mix))?;
         let wanted = |outcome: &[i64]| lowered.condition.matches(outcome);
-        Ok(scopewise_exact::witness(&lowered.program(), target, &wanted, progress).is_some())
+        Ok(scopewise_exact::witness(&lowered.program(), target, &wanted, progress))
     };
+    let allows = |mix: &[&Sequence]| witness(mix).map(|found| found.is_some());
 
     let text = test.to_string();
     let Ok(printed) = Test::parse(&text) else { return Ok(None) };
@@ -101,5 +104,6 @@ pub(crate) fn explain(
     let wanted = |outcome: &[i64]| printed.condition.matches(outcome);
     let forbidden_by = scopewise_exact::forbidden_by(&printed.program(), source, &wanted, progress);
     let (target, condition) = (lowering.text(&mix), test.condition.clone());
-    Ok(Some(Counterexample { source: text, target, condition, forbidden_by, culprits }))
+    let execution = witness(&mix)?.unwrap_or_default();
+    Ok(Some(Counterexample { source: text, target, condition, forbidden_by, culprits, execution }))
 }

@@ -1,5 +1,6 @@
 //! What a search returns.
 
+use crate::Execution;
 use scopewise_program::{InputError, Site};
 use std::collections::BTreeSet;
 
@@ -38,7 +39,7 @@ impl FaultKind {
 }
 
 /// Something that a thread does at an instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Step {
     /// The instruction.
     pub site: Site,
@@ -63,6 +64,16 @@ pub struct Fault {
     pub notes: Vec<String>,
     /// What would repair it.
     pub help: Option<String>,
+    /// The culprits and the steps as a graph, for a picture.
+    pub execution: Execution,
+}
+
+impl Fault {
+    /// A fault with only a headline, to be filled in.
+    pub fn new(kind: FaultKind, message: String) -> Fault {
+        let (culprits, steps, notes, help, execution) = Default::default();
+        Fault { kind, message, culprits, steps, notes, help, execution }
+    }
 }
 
 /// Why a search does not cover every execution.

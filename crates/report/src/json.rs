@@ -46,6 +46,9 @@ impl Report {
         }
         if let Some(launch) = &self.launch {
             object["launch"] = json!({"kernel": launch.kernel, "grid": launch.grid, "block": launch.block});
+            if launch.cluster != [1; 3] {
+                object["launch"]["cluster"] = json!(launch.cluster);
+            }
         }
         let Some(litmus) = &self.litmus else { return };
         object["condition"] = json!({"holds": self.condition_holds(), "text": litmus.condition});

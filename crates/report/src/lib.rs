@@ -2,6 +2,7 @@
 //!
 //! Nothing here opens a file: the caller hands in the [`Sources`] that a report quotes.
 
+mod execution;
 mod final_memory;
 mod finding;
 mod json;
@@ -13,6 +14,7 @@ mod snippet;
 mod sources;
 mod text;
 
+pub use execution::{Actor, Edge, Event, EventKind, Execution, Lack, Missing, Relation};
 pub use final_memory::{FinalContents, FinalMemory, MemoryRow};
 pub use finding::*;
 pub use mapping::{AbiDifference, ExtractedTable, Mapping};

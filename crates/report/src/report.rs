@@ -1,6 +1,6 @@
 //! The report on one input, and the rules that give its verdict.
 
-use crate::{FinalMemory, Findings, Gap, Mapping, Run, Sources, sources};
+use crate::{Execution, FinalMemory, Findings, Gap, Mapping, Run, Sources, sources};
 use scopewise_program::InputError;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -76,6 +76,8 @@ pub struct LaunchSummary {
     pub grid: [u32; 3],
     /// Threads of a block in each dimension.
     pub block: [u32; 3],
+    /// Blocks of a cluster in each dimension.
+    pub cluster: [u32; 3],
 }
 
 /// How a litmus test's condition speaks of the outcomes.
@@ -118,6 +120,8 @@ pub struct Report {
     pub final_memory: Option<FinalMemory>,
     /// For a litmus test, its condition.
     pub litmus: Option<Litmus>,
+    /// An execution that satisfies its `exists`, if a picture is wanted.
+    pub witness: Option<Execution>,
     /// For a run on hardware, what it showed.
     pub run: Option<Run>,
     /// For a mapping, what was checked.
@@ -159,7 +163,8 @@ impl Report {
     pub fn wanted_files(&self) -> BTreeSet<String> {
         let faults = self.findings.faults.iter().flat_map(|fault| fault.culprits.iter().chain(&fault.steps));
         let gaps = self.findings.gaps.iter().flat_map(|gap| &gap.culprits);
-        let frames = faults.chain(gaps).flat_map(|step| sources::Frames::of(&step.site).shown());
+        let events = self.findings.faults.iter().flat_map(|fault| &fault.execution.events).map(|event| &event.step);
+        let frames = faults.chain(events).chain(gaps).flat_map(|step| sources::Frames::of(&step.site).shown());
         let failure = self.failure.iter().filter_map(|failure| failure.file.clone());
         frames.map(|place| place.file.to_string()).chain(failure).collect()
     }

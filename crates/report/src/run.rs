@@ -1,7 +1,7 @@
 //! What the hardware did, as data, text and JSON.
 
 use crate::report::count;
-use crate::text::{extent, list, message, title};
+use crate::text::{list, message, title};
 use crate::{Report, Verdict};
 use annotate_snippets::{Group, Level};
 use serde_json::{Map, Value, json};
@@ -187,9 +187,7 @@ impl Report {
         };
         let noun = if run.observations == 1 { "observation" } else { "observations" };
         let heading = format!("{}: {result} in {} {noun}", self.file, grouped(run.observations));
-        let launch = self.launch.iter().map(|launch| {
-            format!("kernel `{}`, grid {}, block {}, ", launch.kernel, extent(launch.grid), extent(launch.block))
-        });
+        let launch = self.launch.iter().map(|launch| launch.text() + ", ");
         let model = self.model.iter().map(|model| format!(", beside model {model}"));
         let ran: String = launch.chain([format!("{:.2} s on {}", run.seconds, run.device)]).chain(model).collect();
         let condition = self.litmus.iter().map(|litmus| {

@@ -3,7 +3,7 @@
 use crate::report::count;
 use crate::snippet::{Label, has_line, printable, snippets};
 use crate::sources::{Frames, header_name};
-use crate::{Failure, Fault, Gap, Litmus, Quantifier, Report, Step, Verdict};
+use crate::{Failure, Fault, Gap, LaunchSummary, Litmus, Quantifier, Report, Step, Verdict};
 use annotate_snippets::{Group, Level, Message, Renderer};
 use scopewise_program::Place;
 
@@ -146,9 +146,7 @@ impl Report {
                 (Level::ERROR, format!("{} found", count(self.findings.faults.len() as u64, "fault")))
             }
         };
-        let launch = self.launch.iter().map(|launch| {
-            format!("kernel `{}`, grid {}, block {}", launch.kernel, extent(launch.grid), extent(launch.block))
-        });
+        let launch = self.launch.iter().map(LaunchSummary::text);
         let subject: Vec<String> = launch.chain(self.model.iter().map(|model| format!("model {model}"))).collect();
         let assumptions = &self.findings.assumptions;
         let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));
@@ -198,6 +196,14 @@ impl Report {
 
 fn sentence(step: &Step) -> String {
     format!("{} {}", step.thread, step.action).trim().to_owned()
+}
+
+impl LaunchSummary {
+    pub(crate) fn text(&self) -> String {
+        let cluster =
+            if self.cluster == [1; 3] { String::new() } else { format!(", cluster {}", extent(self.cluster)) };
+        format!("kernel `{}`, grid {}, block {}{cluster}", self.kernel, extent(self.grid), extent(self.block))
+    }
 }
 
 /// A grid or a block as it would be typed.

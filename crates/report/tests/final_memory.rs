@@ -19,7 +19,7 @@ fn report(rows: u64, outcomes: &[(u64, &str, &str)], others: u64) -> Report {
     let observations = outcomes.iter().map(|outcome| outcome.0).sum::<u64>() + others;
     Report {
         file: "k.cu".to_owned(),
-        launch: Some(LaunchSummary { kernel: "k".to_owned(), grid: [2, 1, 1], block: [8, 1, 1] }),
+        launch: Some(LaunchSummary { kernel: "k".to_owned(), grid: [2, 1, 1], block: [8, 1, 1], cluster: [1; 3] }),
         run: Some(Run { device: "a GPU".to_owned(), observations, seconds: 1.0, ..Run::default() }),
         final_memory: Some(memory),
         ..Report::default()

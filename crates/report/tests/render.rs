@@ -29,7 +29,7 @@ fn kernel() -> Report {
     Report {
         file: "src/k.ptx".into(),
         model: Some("ptx".into()),
-        launch: Some(LaunchSummary { kernel: "k".into(), grid: [2, 1, 1], block: [8, 4, 1] }),
+        launch: Some(LaunchSummary { kernel: "k".into(), grid: [2, 1, 1], block: [8, 4, 1], cluster: [1; 3] }),
         findings: Findings { executions: 3, assumptions: vec!["blocks are resident".into()], ..Findings::default() },
         sources: Sources { input: source("src/k.ptx", PTX), files },
         ..Report::default()
@@ -49,6 +49,7 @@ fn race() -> Report {
         steps: vec![write, read],
         notes: vec!["the release is block-scoped and the reader is in another block".into()],
         help: Some("use device scope".into()),
+        execution: Default::default(),
     });
     report
 }

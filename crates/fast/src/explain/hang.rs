@@ -1,19 +1,20 @@
 //! Who waits for what in an execution that never ends.
 
-use super::{fault, value_text};
+use super::draft::{Draft, fault};
+use super::value_text;
 use crate::ForwardProgress;
 use crate::agent::Status;
 use crate::graph::LocationId;
 use crate::search::Search;
-use scopewise_program::{Collective, Op, Pc, ThreadId, mbarrier};
-use scopewise_report::{Fault, FaultKind};
+use scopewise_program::{Collective, Op, Pc, Site, ThreadId, mbarrier};
+use scopewise_report::{FaultKind, Relation};
 
 /// How many places where threads wait are shown, and how many of the last writes to a location.
 const MAX_PLACES: usize = 4;
 const MAX_WRITES: usize = 4;
 
 impl Search<'_> {
-    pub(super) fn explain_hang(&mut self) -> Fault {
+    pub(super) fn explain_hang(&mut self) -> Draft {
         let at_barrier = |status| {
             matches!(status, Status::AtBarrier | Status::InBarrier(_) | Status::InClusterBarrier | Status::AtCollective)
         };
@@ -40,14 +41,19 @@ impl Search<'_> {
         };
         let mut fault = fault(FaultKind::Hang, message.to_owned(), Vec::new());
         let mut polled = Vec::new();
-        for &(thread, pc, others) in places.iter().take(MAX_PLACES) {
+        for &(thread, _, others) in places.iter().take(MAX_PLACES) {
             let verb = if at_barrier(self.agents[thread].status()) { "waits here" } else { "spins here" };
             let action = match others {
                 0 => verb.to_owned(),
                 1 => format!("{verb}, with 1 other thread"),
                 _ => format!("{verb}, with {others} other threads"),
             };
-            fault.culprits.push(self.step(thread, pc, action));
+            let waiting = self.now(thread, action);
+            for &location in self.agents[thread].sleep.iter().flat_map(|sleep| &sleep.footprint).filter(|_| !cycles) {
+                let last = self.graph.message(self.graph.location(location).last).write;
+                fault.edges.extend(last.map(|id| (self.event_step(self.whole(id)), waiting.clone(), Relation::Polls)));
+            }
+            fault.culprits.push(waiting);
             let last_read = (self.agents[thread].record.last_read as usize).checked_sub(1);
             let last_read = last_read.and_then(|tag| self.strong_reads[tag].event).filter(|_| cycles);
             polled.extend(last_read.map(|read| self.graph.message(self.graph.event(read).message).location));
@@ -77,7 +83,7 @@ impl Search<'_> {
     }
 
     /// Says which threads have not started, and why they need not.
-    fn explain_absence(&self, fault: &mut Fault) {
+    fn explain_absence(&self, fault: &mut Draft) {
         let Some(absent) = self.held_back().next() else {
             let waiting = self.program.thread_ids().find(|&thread| self.agents[thread].status() == Status::Unstarted);
             let name = waiting.map(|thread| &self.program.launch(thread).name);
@@ -92,12 +98,15 @@ impl Search<'_> {
             _ => "CUDA promises progress only within a cluster or a cooperative grid that has started".to_owned(),
         };
         fault.notes.push(format!("{} may never start: {why}", self.thread_name(absent)));
+        let mut never = self.now(absent, "may never start".into());
+        never.step.site = Site::default();
+        fault.context.push(never);
         let help = "wait only for blocks that have started, as with tickets from an atomic counter; or make this one \
                     cooperative launch, or several launches in one stream";
         fault.help = Some(help.into());
     }
 
-    fn describe_polled(&self, fault: &mut Fault, id: LocationId, cycles: bool) {
+    fn describe_polled(&self, fault: &mut Draft, id: LocationId, cycles: bool) {
         let location = self.graph.location(id);
         let (place, value) = (self.address_name(location.address), self.graph.message(location.last).value);
         if self.memory.has_mbarrier(location.span) {

@@ -1,17 +1,17 @@
 //! The few strong accesses that lead to a fault.
 
+use super::draft::{Draft, Moment};
 use super::value_text;
 use crate::graph::{Event, EventId};
 use crate::search::Search;
 use scopewise_program::{Class, Mbarrier, Op, ThreadId};
-use scopewise_report::{Fault, Step};
 
 /// How many reads a history shows, each with its write.
 const MAX_READS: usize = 5;
 
 impl Search<'_> {
     /// Shows the reads that got `thread` where it is, and says which of them no interleaving explains.
-    pub(super) fn add_history(&mut self, fault: &mut Fault, thread: ThreadId) {
+    pub(super) fn add_history(&mut self, fault: &mut Draft, thread: ThreadId) {
         let control = self.agents[thread].thread.control(&mut self.deps);
         let mut reads: Vec<EventId> =
             self.reads_behind(control).into_iter().filter_map(|tag| self.strong_reads[tag as usize].event).collect();
@@ -49,7 +49,7 @@ impl Search<'_> {
     }
 
     /// Shows these reads and the writes that they read or passed over, in the order of the execution.
-    pub(super) fn add_reads(&self, fault: &mut Fault, reads: &[EventId]) {
+    pub(super) fn add_reads(&self, fault: &mut Draft, reads: &[EventId]) {
         let mut events = reads.to_vec();
         for &read in reads {
             let message = self.graph.message(self.graph.event(read).message);
@@ -57,17 +57,13 @@ impl Search<'_> {
             events.extend(message.write.into_iter().chain(newer.and_then(|later| self.graph.message(later).write)));
         }
         // An atomic is shown once, as its read.
-        let whole = |id: EventId| {
-            let event = self.graph.event(id);
-            self.graph.message(event.message).update.filter(|_| event.writes).unwrap_or(id)
-        };
-        events = events.into_iter().map(whole).collect();
+        events = events.into_iter().map(|id| self.whole(id)).collect();
         events.sort_unstable();
         events.dedup();
         fault.steps.extend(events.into_iter().map(|id| self.event_step(id)));
     }
 
-    pub(super) fn event_step(&self, id: EventId) -> Step {
+    pub(super) fn event_step(&self, id: EventId) -> Moment {
         let event = self.graph.event(id);
         let message = self.graph.message(event.message);
         let place = self.address_name(self.graph.location(message.location).address);
@@ -84,7 +80,11 @@ impl Search<'_> {
         } else if !event.writes && event.stale && update.is_none() {
             action += ", which is the older value";
         }
-        self.step(event.stamp.thread, event.stamp.pc, action)
+        Moment {
+            event: Some(id),
+            access: Some((event.access, self.event_kind(id))),
+            ..self.moment(event.stamp, action)
+        }
     }
 
     fn mbarrier_verb(&self, event: &Event) -> &'static str {

@@ -1,6 +1,8 @@
 //! Turns a problem into a fault that a programmer can act on.
 
 mod copies;
+mod draft;
+mod execution;
 mod hang;
 mod history;
 mod platform;
@@ -10,16 +12,13 @@ use crate::barrier::DIVERGENT;
 use crate::fault::{Problem, Undefined};
 use crate::memory::Stamp;
 use crate::search::Search;
+use draft::{Draft, fault};
 use scopewise_program::memory::{is_local, is_shared};
 use scopewise_program::{Data, Failure, Op, Operand, Pc, Placement, Scope, ThreadId};
 use scopewise_report::{Fault, FaultKind, Step};
 
 /// How much of a message is read from the program's memory.
 const MAX_TEXT: u64 = 400;
-
-fn fault(kind: FaultKind, message: String, culprits: Vec<Step>) -> Fault {
-    Fault { kind, message, culprits, steps: Vec::new(), notes: Vec::new(), help: None }
-}
 
 /// The name that CUDA gives a scope.
 fn scope_name(scope: Scope) -> &'static str {
@@ -54,10 +53,10 @@ impl Search<'_> {
                 *note = note.replace("`fence.sc`", "`seq_cst` fence");
             }
         }
-        fault
+        self.finish(fault)
     }
 
-    fn explain_for_ptx(&mut self, problem: Problem) -> Fault {
+    fn explain_for_ptx(&mut self, problem: Problem) -> Draft {
         match problem {
             Problem::Race(race) => match self.narrowing(&race) {
                 Some(caveat) => self.explain_narrowed(&race, caveat),
@@ -73,16 +72,20 @@ impl Search<'_> {
         Step { site: self.program.site(thread, pc).clone(), thread: self.thread_name(thread), action }
     }
 
-    fn thread_name(&self, thread: ThreadId) -> String {
+    /// The block of `thread`, and the thread within it.
+    fn coordinates(&self, thread: ThreadId) -> [String; 2] {
         let (spec, launch) = (&self.program.threads[thread.index()], self.program.launch(thread));
         let index = |[x, y, z]: [u32; 3], size: [u32; 3]| match size {
             [_, 1, 1] => x.to_string(),
             [_, _, 1] => format!("({x},{y})"),
             _ => format!("({x},{y},{z})"),
         };
-        let place = format!("block {}, thread {}", index(spec.ctaid, launch.grid), index(spec.tid, launch.block));
+        [format!("block {}", index(spec.ctaid, launch.grid)), format!("thread {}", index(spec.tid, launch.block))]
+    }
 
-        match spec.placement.gpu {
+    fn thread_name(&self, thread: ThreadId) -> String {
+        let (launch, place) = (self.program.launch(thread), self.coordinates(thread).join(", "));
+        match self.program.placement(thread).gpu {
             Placement::HOST => format!("{} on the CPU", launch.name),
             gpu if self.extent == Scope::Sys || gpu != 0 => format!("{} on GPU {gpu}, {place}", launch.name),
             _ if self.program.launches.len() > 1 => format!("{}, {place}", launch.name),
@@ -120,7 +123,7 @@ impl Search<'_> {
         Some(format!("{}:{}", self.text_at(field(0, 8), field(8, 8))?, field(16, 4)))
     }
 
-    fn explain_failure(&mut self, thread: ThreadId) -> Fault {
+    fn explain_failure(&mut self, thread: ThreadId) -> Draft {
         let interpreter = &self.agents[thread].thread;
         let Op::Fail(failure) = interpreter.op() else { unreachable!("a failed thread stays where it is") };
         let value = |operand: Operand| interpreter.operand(operand).get(8);
@@ -137,12 +140,12 @@ impl Search<'_> {
             }
             Failure::Trap => ("a `trap` can be reached".to_owned(), "traps"),
         };
-        let mut fault = fault(FaultKind::Assertion, message, vec![self.step(thread, interpreter.pc(), action.into())]);
+        let mut fault = fault(FaultKind::Assertion, message, vec![self.now(thread, action.into())]);
         self.add_history(&mut fault, thread);
         fault
     }
 
-    fn explain_undefined(&mut self, stamp: Stamp, what: Undefined) -> Fault {
+    fn explain_undefined(&mut self, stamp: Stamp, what: Undefined) -> Draft {
         let mut fault = fault(FaultKind::Undefined, String::new(), Vec::new());
         let touches = |address| format!("accesses {}", self.address_name(address));
         let (message, action) = match what {
@@ -185,7 +188,8 @@ impl Search<'_> {
                 ("an atomic operation on local memory", "does this to a variable on its own stack".to_owned())
             }
             Undefined::Barrier(what, other) => {
-                fault.culprits.extend(other.map(|(thread, pc)| self.step(thread, pc, "waits here".into())));
+                let waits = |(thread, pc)| self.moment(Stamp { pc, ..self.stamp(thread) }, "waits here".into());
+                fault.culprits.extend(other.map(waits));
                 if what == DIVERGENT {
                     let note = "`__syncthreads()` and `bar` are aligned: all threads must execute the same instruction \
                                 (ISA §9.7.13.1)";
@@ -196,7 +200,7 @@ impl Search<'_> {
             }
         };
         fault.message = message.to_owned();
-        fault.culprits.insert(0, self.step(stamp.thread, stamp.pc, action));
+        fault.culprits.insert(0, self.moment(stamp, action));
         if !matches!(what, Undefined::LocalAtomic) {
             self.add_history(&mut fault, stamp.thread);
         }

@@ -1,13 +1,13 @@
 //! What the platform keeps an access from doing.
 
-use super::fault;
+use super::draft::{Draft, fault};
 use crate::memory::Stamp;
 use crate::race::{Party, Race};
 use crate::search::Search;
 use scopewise_program::{Caveat, CaveatId, Shortfall};
-use scopewise_report::{Fault, FaultKind};
+use scopewise_report::{FaultKind, Relation};
 
-fn cite(fault: &mut Fault, caveat: &Caveat) {
+fn cite(fault: &mut Draft, caveat: &Caveat) {
     fault.notes.extend([caveat.reason.clone(), caveat.rule.clone()]);
     fault.help.clone_from(&caveat.remedy);
 }
@@ -24,7 +24,7 @@ impl<'p> Search<'p> {
         ids.map(|id| program.caveat(id)).min_by_key(|caveat| caveat.undecided)
     }
 
-    pub(super) fn explain_narrowed(&self, race: &Race, caveat: &Caveat) -> Fault {
+    pub(super) fn explain_narrowed(&self, race: &Race, caveat: &Caveat) -> Draft {
         let place = self.address_name(race.address);
         let describe = |party: Party| {
             let updates = party.message.is_some_and(|id| party.writes && self.graph.message(id).update.is_some());
@@ -35,15 +35,16 @@ impl<'p> Search<'p> {
             } else {
                 "reads"
             };
-            self.step(party.stamp.thread, party.stamp.pc, format!("{verb} {place} at system scope"))
+            self.party_moment(&party, format!("{verb} {place} at system scope"))
         };
         let message = format!("the platform does not make these accesses to {place} atomic against each other");
         let mut fault = fault(FaultKind::NotAtomic, message, [race.second, race.first].map(describe).into());
+        fault.edges.push((fault.culprits[1].clone(), fault.culprits[0].clone(), Relation::NotAtomic));
         cite(&mut fault, caveat);
         fault
     }
 
-    pub(super) fn explain_refused(&self, stamp: Stamp, id: CaveatId, address: u64) -> Fault {
+    pub(super) fn explain_refused(&self, stamp: Stamp, id: CaveatId, address: u64) -> Draft {
         let (caveat, place) = (self.program.caveat(id), self.address_name(address));
         let (kind, message, action) = match caveat.shortfall {
             Shortfall::Dropped => (
@@ -53,7 +54,7 @@ impl<'p> Search<'p> {
             ),
             _ => (FaultKind::Undefined, format!("{place} is out of this thread's reach"), format!("accesses {place}")),
         };
-        let mut fault = fault(kind, message, vec![self.step(stamp.thread, stamp.pc, action)]);
+        let mut fault = fault(kind, message, vec![self.moment(stamp, action)]);
         cite(&mut fault, caveat);
         fault
     }

@@ -1,12 +1,13 @@
 //! Why two accesses are not ordered.
 
-use super::{fault, scope_name, whereabouts};
+use super::draft::{Draft, Moment, fault};
+use super::{scope_name, whereabouts};
 use crate::graph::{Event, EventId};
 use crate::memory::Stamp;
 use crate::race::{Party, Race};
 use crate::search::Search;
 use scopewise_program::{Class, Order, Scope, ThreadId};
-use scopewise_report::{Fault, FaultKind};
+use scopewise_report::{FaultKind, Lack, Relation};
 
 /// How many strong reads back the explanation looks for a hand-off.
 const MAX_LOOKBACK: usize = 4096;
@@ -19,7 +20,7 @@ struct HandOff {
 }
 
 impl Search<'_> {
-    pub(super) fn explain_race(&mut self, race: &Race) -> Fault {
+    pub(super) fn explain_race(&mut self, race: &Race) -> Draft {
         let Race { first, second, address } = *race;
         let place = self.address_name(address);
         let describe = |party: &Party| {
@@ -34,12 +35,13 @@ impl Search<'_> {
                 access if access.is_strong() => format!("{verb} {place} at {} scope", scope_name(access.scope)),
                 _ => format!("{verb} {place}"),
             };
-            self.step(party.stamp.thread, party.stamp.pc, action)
+            self.party_moment(party, action)
         };
         let kinds = if first.writes && second.writes { "two writes" } else { "a write and a read" };
         let culprits = vec![describe(&second), describe(&first)];
         let mut fault = fault(FaultKind::Race, format!("{kinds} of {place} are not ordered"), culprits.clone());
         let distance = self.distance(first.stamp.thread, second.stamp.thread);
+        fault.edges.push((culprits[1].clone(), culprits[0].clone(), Relation::Unordered));
 
         if race.is_non_coherent() {
             fault.message = format!("{place} is written in the launch that reads it through the read-only cache");
@@ -49,7 +51,12 @@ impl Search<'_> {
                     .into(),
             );
             fault.help = Some("drop `__restrict__` or `__ldg` for memory that the kernel writes".into());
-        } else if let Some((note, help)) = self.diagnose_copy(race) {
+        } else if let Some((note, help, lack)) = self.diagnose_copy(race) {
+            fault.missing.extend(lack.map(|lack| (culprits[0].clone(), lack)));
+            if let Some(hand_off) = self.hand_off(&first.stamp, &second.stamp) {
+                let flag = self.show_hand_off(&mut fault, hand_off);
+                fault.context.extend(flag);
+            }
             fault.notes.push(note.into());
             fault.help = Some(help.into());
         } else if [first, second].iter().any(|party| party.access.class == Class::Mbarrier && !party.access.is_strong())
@@ -66,6 +73,9 @@ impl Search<'_> {
                 fault.notes.push(note.into());
                 fault.help = Some("access these bytes at one size everywhere".into());
             } else {
+                for (party, moment) in [second, first].iter().zip(culprits).filter(|it| it.0.access.scope < distance) {
+                    fault.missing.push((moment, Lack::Scope(party.access.scope, distance)));
+                }
                 let (narrow, there) = (scope_name(narrow), whereabouts(distance));
                 fault.notes.push(format!("one access is {narrow}-scoped and the other thread is {there} (ISA §8.7)"));
                 let assumable = first.access.class == Class::Mbarrier;
@@ -74,8 +84,8 @@ impl Search<'_> {
             }
         } else if let Some(hand_off) = self.hand_off(&first.stamp, &second.stamp) {
             fault.steps.push(culprits[1].clone());
-            let message = self.graph.message(self.graph.event(hand_off.write).message);
-            fault.steps.extend([message.update.unwrap_or(hand_off.write), hand_off.read].map(|id| self.event_step(id)));
+            let flag = self.show_hand_off(&mut fault, hand_off);
+            fault.steps.extend(flag);
             fault.steps.push(culprits[0].clone());
             self.diagnose(&mut fault, hand_off, race);
         } else {
@@ -109,8 +119,20 @@ impl Search<'_> {
         })
     }
 
+    /// The write and the read of a hand-off, each joined to the culprit that it is ordered with.
+    fn show_hand_off(&self, fault: &mut Draft, hand_off: HandOff) -> [Moment; 2] {
+        let [write, read] = [self.whole(hand_off.write), hand_off.read].map(|id| self.event_step(id));
+        for (from, to) in [(&fault.culprits[1], &write), (&read, &fault.culprits[0])] {
+            // A proxy fence may be missing on the way to an asynchronous access.
+            if to.stamp.slot == to.stamp.thread || from.stamp.slot != from.stamp.thread {
+                fault.edges.push((from.clone(), to.clone(), Relation::HappensBefore));
+            }
+        }
+        [write, read]
+    }
+
     /// Says which part of the release and acquire patterns a hand-off lacks.
-    fn diagnose(&self, fault: &mut Fault, hand_off: HandOff, race: &Race) {
+    fn diagnose(&self, fault: &mut Draft, hand_off: HandOff, race: &Race) {
         let (first, second, address) = (&race.first.stamp, &race.second.stamp, race.address);
         let (write, read) = (self.graph.event(hand_off.write), self.graph.event(hand_off.read));
         let (writer, reader) = (self.thread_name(write.stamp.thread), self.thread_name(read.stamp.thread));
@@ -122,9 +144,15 @@ impl Search<'_> {
             _ => "__threadfence_block()",
         };
         let mut help = Vec::new();
+        let (written, seen) = (fault.steps[1].clone(), fault.steps[2].clone());
 
         let flag = write.access.scope.min(read.access.scope);
         if flag < distance {
+            for (event, moment) in
+                [(write, &written), (read, &seen)].into_iter().filter(|it| it.0.access.scope < distance)
+            {
+                fault.missing.push((moment.clone(), Lack::Scope(event.access.scope, distance)));
+            }
             fault.notes.push(format!("the flag is {}-scoped and the reader is {there}", scope_name(flag)));
             help.push(format!("give the flag's accesses {scope} scope"));
         }
@@ -135,10 +163,12 @@ impl Search<'_> {
         match covering.map(|head| head.release.scope).max() {
             Some(release) if release >= distance => {}
             Some(release) => {
+                fault.missing.push((written, Lack::ReleaseScope(release, distance)));
                 fault.notes.push(format!("the release is {}-scoped and the reader is {there}", scope_name(release)));
                 help.push(format!("give the release {scope} scope"));
             }
             None => {
+                fault.missing.push((written, Lack::Release));
                 fault.notes.push(format!("nothing releases step 1: {writer} has no release between it and step 2"));
                 help.push(format!("make step 2 a release, or put `{fence}` before it"));
             }
@@ -148,14 +178,17 @@ impl Search<'_> {
                 fault
                     .notes
                     .push("step 3 is a `red`, which never acquires, even with a fence after it (ISA §8.11.1)".into());
+                fault.missing.push((seen, Lack::Acquire));
                 help.push("use `atom` for step 3".to_owned());
             }
             Some(acquire) if acquire >= distance => {}
             Some(acquire) => {
+                fault.missing.push((seen, Lack::AcquireScope(acquire, distance)));
                 fault.notes.push(format!("the acquire is {}-scoped and the writer is {there}", scope_name(acquire)));
                 help.push(format!("give the acquire {scope} scope"));
             }
             None => {
+                fault.missing.push((seen, Lack::Acquire));
                 fault.notes.push(format!("nothing acquires step 3: {reader} has no acquire between it and step 4"));
                 help.push(format!("make step 3 an acquire, or put `{fence}` after it in the same thread"));
             }
@@ -182,7 +215,7 @@ impl Search<'_> {
     }
 
     /// Explains a race between threads that have not heard from each other since the first access.
-    fn explain_silence(&mut self, fault: &mut Fault, race: &Race, distance: Scope) {
+    fn explain_silence(&mut self, fault: &mut Draft, race: &Race, distance: Scope) {
         let (first, second) = (race.first.stamp.thread, race.second.stamp.thread);
         let launch = |thread| self.instruction(thread, 0);
         let (note, help) = if launch(first) != launch(second) {
@@ -215,6 +248,7 @@ impl Search<'_> {
             )
         };
         fault.notes.push(note.into());
+        fault.missing.extend((distance == Scope::Cta).then(|| (fault.culprits[0].clone(), Lack::Barrier)));
         if self.agents[first].status() == crate::agent::Status::Exited && distance == Scope::Cta {
             let later_barrier = self.agents[first].record.epoch == race.first.stamp.epoch
                 && self.agents[second].record.epoch > race.first.stamp.epoch;

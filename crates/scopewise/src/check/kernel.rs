@@ -103,6 +103,7 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
         kernel: launch.name.clone(),
         grid: launch.grid,
         block: launch.block,
+        cluster: launch.cluster,
     });
     report.findings = search(&launched.program, model, settings, job);
     report.findings.assumptions.splice(..0, kernels.assumptions.into_iter().chain(launched.assumptions));

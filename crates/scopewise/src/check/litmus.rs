@@ -8,7 +8,7 @@ use scopewise_cpp::{Answer, Search};
 use scopewise_litmus::{Condition, Language, Operation, Test};
 use scopewise_model::Axiom;
 use scopewise_program::{Fence, Scope, Site};
-use scopewise_report::{Failure, Fault, FaultKind, Findings, Litmus, Quantifier, Report, Step};
+use scopewise_report::{Execution, Failure, Fault, FaultKind, Findings, Litmus, Quantifier, Report, Step};
 use std::cell::LazyCell;
 
 const FILTERED: &str = "the executions that the `filter` rejects do not happen, so their races do not count";
@@ -19,8 +19,8 @@ const MAX_EXPLAINED: u64 = 10_000;
 /// What either search finds.
 struct Searched {
     findings: Findings,
-    /// The least outcome that settles the condition, and if it violates it, the steps that lead there.
-    settling: Option<(Vec<i64>, Vec<Step>)>,
+    /// The least outcome that settles the condition, and an execution that has it if one is wanted.
+    settling: Option<(Vec<i64>, Execution)>,
     forbidden_by: Vec<Axiom>,
 }
 
@@ -37,8 +37,10 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     let (quantifier, witnessed) = (quantifier(condition), settling.is_some());
     findings.assumptions.extend(assumptions(&test, choice));
     findings.assumptions.extend((test.language == Language::C && condition.has_filter()).then(|| FILTERED.to_owned()));
-    if let Some((outcome, steps)) = settling.filter(|_| quantifier != Quantifier::Exists) {
-        findings.faults.push(violation(condition, &columns, &outcome, steps));
+    match settling {
+        Some((_, execution)) if quantifier == Quantifier::Exists => report.witness = Some(execution),
+        Some((outcome, execution)) => findings.faults.push(violation(condition, &columns, &outcome, execution)),
+        None => {}
     }
     report.litmus = Some(Litmus {
         quantifier,
@@ -55,7 +57,7 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
 fn search_c(settings: &Settings<'_>, job: &Job, test: &Test, Choice { name, model }: &Choice) -> Option<Searched> {
     let search = settings.platform.is_none().then(|| Search::new(test, name))??;
     let options = scopewise_cpp::Options { jobs: job.threads, outcomes: settings.list_outcomes };
-    let scopewise_cpp::Found { findings, settling, steps } = search.run(options, &job.progress)?;
+    let scopewise_cpp::Found { findings, settling, execution } = search.run(options, &job.progress)?;
     let mut forbidden_by = Vec::new();
     if settling.is_none() && !findings.stopped {
         let (program, settles) = (LazyCell::new(|| test.program()), |it: &[i64]| test.condition.is_settled_by(it));
@@ -70,7 +72,7 @@ fn search_c(settings: &Settings<'_>, job: &Job, test: &Test, Choice { name, mode
             }
         });
     }
-    Some(Searched { findings, settling: settling.map(|outcome| (outcome, steps)), forbidden_by })
+    Some(Searched { findings, settling: settling.map(|outcome| (outcome, execution)), forbidden_by })
 }
 
 fn search_exactly(settings: &Settings<'_>, job: &Job, test: &Test, choice: &Choice) -> Result<Searched, Failure> {
@@ -85,17 +87,18 @@ fn search_exactly(settings: &Settings<'_>, job: &Job, test: &Test, choice: &Choi
     placed.complete(&mut findings);
     findings.outcomes.retain(|outcome| condition.admits(outcome));
     let settling = findings.outcomes.iter().find(|outcome| settles(outcome));
-    let (mut steps, mut forbidden_by) = Default::default();
+    let (mut execution, mut forbidden_by) = Default::default();
     match settling {
         Some(outcome) if quantifier(condition) != Quantifier::Exists => {
-            steps = scopewise_exact::witness(program, model, &|it| it == outcome, &job.progress).unwrap_or_default();
+            execution =
+                scopewise_exact::witness(program, model, &|it| it == outcome, &job.progress).unwrap_or_default();
         }
         None if !findings.stopped && findings.gaps.is_empty() => {
             forbidden_by = scopewise_exact::forbidden_by(program, model, &settles, &job.progress);
         }
         _ => {}
     }
-    Ok(Searched { settling: settling.map(|outcome| (outcome.clone(), steps)), findings, forbidden_by })
+    Ok(Searched { settling: settling.map(|outcome| (outcome.clone(), execution)), findings, forbidden_by })
 }
 
 /// What a verdict on a C test leaves open because of its text or its model.
@@ -124,14 +127,15 @@ pub fn quantifier(condition: &Condition) -> Quantifier {
     }
 }
 
-fn violation(condition: &Condition, columns: &[String], outcome: &[i64], steps: Vec<Step>) -> Fault {
+fn violation(condition: &Condition, columns: &[String], outcome: &[i64], execution: Execution) -> Fault {
     let values: Vec<String> = columns.iter().zip(outcome).map(|(name, value)| format!("{name}={value}")).collect();
     let site = Site { line: condition.line, ..Site::default() };
     Fault {
         kind: FaultKind::Assertion,
         message: "the model allows an outcome that violates the condition".to_owned(),
         culprits: vec![Step { site, thread: String::new(), action: format!("violated by {}", values.join(" ")) }],
-        steps,
+        steps: execution.steps(),
+        execution,
         notes: Vec::new(),
         help: None,
     }

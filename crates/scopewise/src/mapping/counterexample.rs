@@ -14,7 +14,9 @@ pub fn fault(
     site: Option<&dyn Fn(u32) -> Site>,
     mapping: &mut Mapping,
 ) -> Fault {
-    let Counterexample { source, target, condition, forbidden_by, culprits, .. } = found;
+    let Counterexample { source, target, condition, forbidden_by, culprits, mut execution, .. } = found;
+    // The lowering is no file of the user's.
+    execution.events.iter_mut().for_each(|event| event.step.site.line = 0);
     let code = |culprit: &Culprit| match culprit.sequence.text(culprit.row.operation) {
         text if text.is_empty() => "nothing".to_owned(),
         text => format!("`{text}`"),
@@ -58,6 +60,7 @@ pub fn fault(
         message: format!("{subject} is {UNPROVABLE}"),
         culprits: culprits.iter().map(step).collect(),
         steps: Vec::new(),
+        execution,
         notes,
         help: (!repairs.is_empty())
             .then(|| format!("{}, as in asplos19, forbids this outcome", repairs.join(" with "))),

@@ -15,12 +15,10 @@ const GIVE_SIZES: &str = "give each buffer's size, as in `--arg buf:4096`";
 pub fn death(death: &Death, driver_output: &[String], launch: &DeviceLaunch, findings: &mut Findings) {
     let Death { launch: number, code, name, description } = death;
     let fault = |kind, message: String, culprits, notes| Fault {
-        kind,
-        message,
         culprits,
-        steps: Vec::new(),
         notes,
         help: Some(ASK_CHECK.to_owned()),
+        ..Fault::new(kind, message)
     };
     let when = format!("this happened in launch {number}, which the driver reports as {name}");
     let unlocated = "the driver does not say at which instruction".to_owned();
@@ -66,12 +64,9 @@ pub fn overflow(Overflow { buffer, bytes, made_up, offset }: &Overflow, findings
         return findings.gaps.push(gap(message, Some(GIVE_SIZES)));
     }
     findings.faults.push(Fault {
-        kind: FaultKind::Undefined,
-        message: format!("the kernel wrote outside `{buffer}`"),
-        culprits: Vec::new(),
-        steps: Vec::new(),
         notes: vec![format!("the byte at offset {offset} changed, and the buffer has {bytes} bytes")],
         help: Some(ASK_CHECK.to_owned()),
+        ..Fault::new(FaultKind::Undefined, format!("the kernel wrote outside `{buffer}`"))
     });
 }
 

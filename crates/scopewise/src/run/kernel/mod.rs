@@ -53,7 +53,12 @@ pub fn run_ptx(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Resul
 fn run(settings: &Settings<'_>, options: &LaunchOptions, job: &Job, report: &mut Report) -> Result<(), Failure> {
     let module = Module::parse(&report.sources.input.text)?;
     let launch = module.device_launch(options)?;
-    report.launch = Some(LaunchSummary { kernel: launch.name.clone(), grid: options.grid, block: options.block });
+    report.launch = Some(LaunchSummary {
+        kernel: launch.name.clone(),
+        grid: options.grid,
+        block: options.block,
+        cluster: options.cluster.unwrap_or([1; 3]),
+    });
     let preview = preview(&module, options);
     preview.error.map_or(Ok(()), Err)?;
 

@@ -253,7 +253,7 @@ impl<'a> Judge<'a> {
             let first = Step { site: site.clone(), thread: String::new(), action: describe(culprits.next()?) };
             let notes = culprits.take(MAX_LISTED - 1).map(describe).collect();
             let (message, help) = (message.to_owned(), help.map(str::to_owned));
-            Some(Fault { kind, message, culprits: vec![first], steps: Vec::new(), notes, help })
+            Some(Fault { culprits: vec![first], notes, help, ..Fault::new(kind, message) })
         };
         let forbidden = fault(
             FaultKind::ForbiddenOutcome,
