@@ -3,6 +3,8 @@
 //! nvcc hands its arguments to a shell with too little quoting, so it is never given the user's text. It compiles a
 //! file of ours that includes the source, and `-I` and `-D` reach the preprocessor in a response file.
 
+mod wheel;
+
 use crate::files;
 use scopewise_program::InputError;
 use scopewise_report::{Failure, Progress};
@@ -17,9 +19,12 @@ use std::time::Duration;
 /// The variables that name nvcc itself, and those that name its toolkit, in the order in which they are tried.
 const COMPILER_VARIABLES: [&str; 2] = ["CUDACXX", "NVCC"];
 const TOOLKIT_VARIABLES: [&str; 4] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT"];
-const HOW_TO_GET: &str = "install the CUDA toolkit, or run `pip install 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*'`, \
-    which needs no GPU\nthen put nvcc on PATH, set CUDA_HOME, or pass `--nvcc PATH` (pip puts it in `nvidia/cu13/bin`)\n\
+const HOW_TO_GET: &str = "install the CUDA toolkit, and put nvcc on PATH, set CUDA_HOME, or pass `--nvcc PATH`\n\
+    or install scopewise's wheel with its extra, as `scopewise[nvcc]`: that nvcc needs no GPU, and is found by itself\n\
+    so is that of `pip install 'cuda-toolkit[nvcc,cccl]==13.0.*'`, in an active virtual environment\n\
     a .ptx file needs no compiler";
+const HOW_TO_GET_HOST: &str = "nvcc preprocesses with gcc's C++ compiler, even for PTX: on Debian, `apt-get install g++`\n\
+    to use another, set NVCC_CCBIN to it, or pass `--nvcc-flag -ccbin=PATH`";
 /// A variable that the PTX has if NDEBUG was defined, whether by a flag or by the source.
 pub const NDEBUG_MARKER: &str = "scopewise_ndebug_is_defined";
 pub const NO_ASSERTS: &str = "no `assert` matters: NDEBUG is defined, so the compiler removed them";
@@ -29,7 +34,7 @@ const POLL: Duration = Duration::from_millis(20);
 #[group(id = "compiler")]
 #[command(next_help_heading = "Compiling .cu files")]
 pub struct Options {
-    /// The compiler [default: from CUDACXX, NVCC, CUDA_HOME, CUDA_PATH or PATH]
+    /// The compiler [default: from CUDACXX, NVCC, CUDA_HOME, CUDA_PATH, PATH or NVIDIA's wheel]
     #[arg(long, value_name = "PATH")]
     nvcc: Option<PathBuf>,
     /// Add a directory to the include path
@@ -116,6 +121,8 @@ impl Options {
         let named = self.nvcc.clone().or_else(|| COMPILER_VARIABLES.iter().find_map(variable));
         named
             .or_else(|| directories.map(|directory| directory.join(&program)).find(|nvcc| nvcc.is_file()))
+            // Last, since a verdict is about one compiler's code, and the user's own is the one that they ship with.
+            .or_else(wheel::find)
             .ok_or_else(|| InputError::new("a .cu file needs nvcc, and none was found").help(HOW_TO_GET))
     }
 
@@ -173,6 +180,18 @@ pub fn wait(command: &mut Command, progress: &Progress) -> io::Result<Option<Exi
 }
 
 fn compile_error(status: ExitStatus, log: String) -> Failure {
+    // The second is from a gcc without its C++ half.
+    if ["Failed to preprocess host compiler properties", "cannot execute 'cc1plus'"]
+        .iter()
+        .any(|sign| log.contains(sign))
+    {
+        let error = InputError::new("nvcc needs a host C++ compiler, and cannot run one").help(HOW_TO_GET_HOST);
+        return Failure { error, file: None, log };
+    }
+    if ["unsupported GNU version", "unsupported clang version"].iter().any(|sign| log.contains(sign)) {
+        let error = InputError::new("this nvcc does not support the host C++ compiler's version").help(HOW_TO_GET_HOST);
+        return Failure { error, file: None, log };
+    }
     let (file, error) = match log.lines().find_map(diagnostic) {
         Some((file, line, cause)) => {
             (Some(file.to_owned()), InputError::at(line, format!("does not compile: {cause}")))

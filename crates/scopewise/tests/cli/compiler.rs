@@ -2,9 +2,11 @@
 
 use crate::{ARGS, Project, Run};
 use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+use std::process::Command;
 
-fn install(project: &Project, path: &str, script: &str) {
+pub fn install(project: &Project, path: &str, script: &str) {
     project.write(path, format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(project.0.path().join(path), Permissions::from_mode(0o755)).unwrap();
 }
@@ -29,6 +31,74 @@ fn the_flag_comes_before_the_variables_and_those_before_the_path() {
     check(&["k.cu", "--nvcc", "c/bin/nvcc"], 0).expect(2, &["nvcc failed: this is c"]);
     for (skip, name) in ["a", "b", "c", "d"].into_iter().enumerate() {
         check(&["k.cu"], skip).expect(2, &[&format!("nvcc failed: this is {name}")]);
+    }
+}
+
+/// Puts the binary at `path`, as an installer does. Another process copies it, since a file that this one has open for
+/// writing while it forks cannot be run.
+fn install_binary(project: &Project, path: &str) {
+    project.write(path, "");
+    let path = project.0.path().join(path);
+    fs::remove_file(&path).unwrap();
+    assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_scopewise")).arg(path).status().unwrap().success());
+}
+
+fn install_wheel(project: &Project, packages: &str) {
+    let script = format!("echo 'nvcc fatal   : from {packages}.'; exit 1");
+    install(project, &format!("{packages}/nvidia/cu13/bin/nvcc"), &script);
+}
+
+#[test]
+fn the_wheels_nvcc_is_found_from_the_binarys_own_place_and_comes_last() {
+    let project = Project::new();
+    let root = project.0.path();
+    project.write("k.cu", "");
+    install_binary(&project, "env/bin/scopewise");
+    symlink("env/bin/scopewise", root.join("link")).unwrap();
+    let check = |binary: &str, variables: &[(&str, &Path)]| {
+        let mut command = Command::new(root.join(binary));
+        command.env_clear().envs(variables.iter().copied()).current_dir(root);
+        Run::from(command.args(["check", "k.cu"]).output().unwrap())
+    };
+    check("link", &[]).expect(2, &["needs nvcc", "scopewise[nvcc]"]);
+    install_wheel(&project, "active/lib/python3.12/site-packages");
+    let active = ("VIRTUAL_ENV", &*root.join("active"));
+    check("link", &[active]).expect(2, &["from active/lib/"]);
+
+    // `--target`, Debian's `/usr/local`, Fedora's, and a virtual environment or `--user`.
+    for packages in [
+        "env",
+        "env/lib/python3.11/dist-packages",
+        "env/lib64/python3.13t/site-packages",
+        "env/lib/python3.11/site-packages",
+    ] {
+        let _ = ["nvidia", "lib", "lib64"].map(|old| fs::remove_dir_all(root.join("env").join(old)));
+        install_wheel(&project, packages);
+        for binary in ["env/bin/scopewise", "link"] {
+            check(binary, &[active]).expect(2, &[&format!("from {packages}.")]);
+        }
+    }
+
+    // `--user` puts the packages of every Python under one prefix.
+    install_wheel(&project, "env/lib/python3.9/site-packages");
+    project.write("env/lib/python3.9/site-packages/scopewise-0.1.0.dist-info/RECORD", "");
+    check("link", &[]).expect(2, &["from env/lib/python3.9/"]);
+
+    install(&project, "own/nvcc", "echo 'nvcc fatal   : from PATH'; exit 1");
+    check("link", &[("PATH", &root.join("own"))]).expect(2, &["from PATH"]);
+}
+
+#[test]
+fn a_missing_or_unsupported_host_compiler_is_named_as_the_cause() {
+    let project = Project::new();
+    project.write("k.cu", "");
+    for (log, cause) in [
+        ("nvcc fatal   : Failed to preprocess host compiler properties.", "needs a host C++ compiler"),
+        ("gcc: fatal error: cannot execute 'cc1plus': execvp: No such file or directory", "needs a host C++ compiler"),
+        ("host_config.h:137:2: error: #error -- unsupported GNU version!", "does not support the host C++ compiler"),
+    ] {
+        install(&project, "nvcc", &format!("echo \"{log}\"; exit 1"));
+        project.check(&["k.cu", "--nvcc", "./nvcc"]).expect(2, &[cause, "install g++", "NVCC_CCBIN", log]);
     }
 }
 
