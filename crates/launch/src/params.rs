@@ -168,7 +168,14 @@ impl Params {
     ) -> Result<Arguments, InputError> {
         if args.len() != self.list.len() {
             let source = if wording == Wording::Options { "--arg" } else { "`args`" };
-            return Err(self.mismatch(format_args!("but {source} gives {}", args.len()), wording));
+            let mut error = self.mismatch(format_args!("but {source} gives {}", args.len()), wording);
+            if let (Some([first, second]), Some(help)) = (self.list.get(args.len()..), &mut error.help)
+                && first.may_be_pointer()
+                && second.may_be_pointer()
+            {
+                help.push_str("\nTriton adds two pointers to a kernel's own parameters: give `null` for each");
+            }
+            return Err(error);
         }
         let mut arguments = Arguments { block: vec![0; self.end() as usize], ..Arguments::default() };
         let mut references = Vec::new();

@@ -89,3 +89,12 @@ fn wrong_calls() {
     }
     project.check(&["--help"]).expect(0, &["--grid", "Exit status"]);
 }
+
+#[test]
+fn two_missing_pointers_are_explained_as_tritons() {
+    let project = Project::new();
+    project.write("k.ptx", ptx("").replace(".s32 n", ".s32 n, .param .u64 a, .param .u64 b"));
+    project.launch(&["k.ptx"]).expect(2, &["takes 4 arguments", "Triton adds two pointers"]);
+    assert!(!project.check(&["k.ptx", "--arg=buf"]).stderr.contains("Triton"));
+    project.launch(&["k.ptx", "--arg=null", "--arg=null"]).expect(0, &[]);
+}
