@@ -1,5 +1,9 @@
 //! Runs one job for each file: in parallel, within a time limit, until Ctrl-C, and with the reports in input order.
 
+mod quiet;
+
+pub use quiet::run_quietly;
+
 use crate::output::{self, Format, Printer};
 use scopewise_report::{Gap, Progress, Report, Stop, Verdict};
 use std::collections::BTreeMap;

@@ -104,13 +104,16 @@ pub struct Settings<'a> {
 
 pub fn run(args: &Args) -> Verdict {
     let settings = settings(&args.options).map(|settings| Settings { list_outcomes: !args.no_outcomes, ..settings });
-    batch::run(&args.files, &args.batch, |job, report| {
-        report.sources.input.name = report.file.clone();
-        report.failure = settings.as_ref().map_err(Failure::clone).and_then(|s| check(s, job, report)).err();
-        // Only a compiler's line table is relative to the input.
-        let beside = job.path.parent().filter(|_| report.failure.is_none());
-        files::add_sources(report, beside.unwrap_or(Path::new("")));
-    })
+    batch::run(&args.files, &args.batch, |job, report| fill(&settings, job, report))
+}
+
+/// Checks the job's file, for the command and for the library alike.
+pub fn fill(settings: &Result<Settings<'_>, Failure>, job: &Job, report: &mut Report) {
+    report.sources.input.name = report.file.clone();
+    report.failure = settings.as_ref().map_err(Failure::clone).and_then(|s| check(s, job, report)).err();
+    // Only a compiler's line table is relative to the input.
+    let beside = job.path.parent().filter(|_| report.failure.is_none());
+    files::add_sources(report, beside.unwrap_or(Path::new("")));
 }
 
 pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {

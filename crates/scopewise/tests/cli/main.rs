@@ -4,6 +4,7 @@ mod bad_input;
 mod c_litmus;
 #[cfg(unix)]
 mod compiler;
+mod library;
 mod litmus;
 mod mapping;
 mod platforms;
