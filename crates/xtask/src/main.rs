@@ -10,6 +10,7 @@ mod gpu_litmus;
 mod harness;
 mod herd;
 mod hip;
+mod install;
 mod libraries;
 mod probes;
 mod scenarios;
@@ -68,6 +69,8 @@ enum Task {
     Harness(conformance::Suite),
     /// Checks HIP kernels through clang 16 and 22, and which atomics those make native
     Hip(hip::Suite),
+    /// Installs the wheel, and with --full from a git URL, and checks a .cu file with each outside the checkout
+    Install(install::Options),
     /// Checks the kernels of SHARED/kernels against their labels
     Kernels(conformance::Suite),
     /// Checks kernels of CUB, cooperative groups, libcu++ and Triton, whole and with a barrier taken out
@@ -105,6 +108,7 @@ fn main() -> ExitCode {
         Task::GpuLitmus(suite) => gpu_litmus::run(&suite),
         Task::Harness(suite) => harness::run(&suite),
         Task::Hip(suite) => suite.run(),
+        Task::Install(options) => install::run(&options),
         Task::Kernels(suite) => suite.kernels(),
         Task::Scenarios(suite) => scenarios::run(&suite),
         Task::Libraries { binary } => libraries::run(&binary),
