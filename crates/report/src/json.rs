@@ -14,6 +14,9 @@ impl Report {
             "assumptions": self.findings.assumptions,
             "faults": [],
         });
+        if let Some(origin) = &self.origin {
+            object["project"] = json!({"file": origin.file, "line": origin.line});
+        }
         match self.error() {
             Some(failure) => object["error"] = self.failure_json(&failure),
             None => {

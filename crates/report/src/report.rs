@@ -1,7 +1,7 @@
 //! The report on one input, and the rules that give its verdict.
 
-use crate::{Execution, FinalMemory, Findings, Gap, Mapping, Run, Sources, sources};
-use scopewise_program::InputError;
+use crate::{Execution, FinalMemory, Findings, Gap, Mapping, Run, Source, Sources, sources};
+use scopewise_program::{InputError, Site};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -55,6 +55,15 @@ impl From<InputError> for Failure {
     fn from(error: InputError) -> Self {
         Failure { error, file: None, log: String::new() }
     }
+}
+
+/// The line of a project file that asks for a check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// The project file.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
 }
 
 /// Why a search was asked to stop.
@@ -112,6 +121,8 @@ pub struct Litmus {
 pub struct Report {
     /// The input as the user named it.
     pub file: String,
+    /// Where a project file lists it, if one does.
+    pub origin: Option<Origin>,
     /// The name of the memory model.
     pub model: Option<String>,
     /// For a kernel, its launch.
@@ -169,16 +180,23 @@ impl Report {
         frames.map(|place| place.file.to_string()).chain(failure).collect()
     }
 
+    /// The files and lines that stand for `site` and whose text is known: the user's own line, then the calls that
+    /// lead to it.
+    pub fn lines_of<'a>(&'a self, site: &'a Site) -> impl Iterator<Item = (&'a Source, u32)> {
+        sources::Frames::of(site).shown().filter_map(|place| Some((self.sources.files.get(&*place.file)?, place.line)))
+    }
+
     pub(crate) fn is_complete(&self) -> bool {
         !self.findings.stopped && self.findings.gaps.is_empty()
     }
 
-    pub(crate) fn error(&self) -> Option<Failure> {
+    /// Why the verdict is [`Verdict::Error`], if it is.
+    pub fn error(&self) -> Option<Failure> {
         self.failure.clone().or_else(|| self.findings.error.clone().map(Failure::from))
     }
 
     /// Every reason why the search is not complete.
-    pub(crate) fn gaps(&self) -> Vec<Gap> {
+    pub fn gaps(&self) -> Vec<Gap> {
         self.findings.gaps.iter().cloned().chain(self.findings.stopped.then(|| self.stop_gap())).collect()
     }
 

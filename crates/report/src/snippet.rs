@@ -63,7 +63,7 @@ fn snippet(labels: &[(usize, &Label<'_>)]) -> Snippet<'static, Annotation<'stati
 }
 
 /// A line without its indentation and its comment. Compilers count columns after preprocessing, so those are no guide.
-fn code_span(line: &str) -> Range<usize> {
+pub fn code_span(line: &str) -> Range<usize> {
     let code = line.trim_start();
     let start = line.len() - code.len();
     start..start + code.split_once(" //").map_or(code, |(before, _)| before).trim_end().len()

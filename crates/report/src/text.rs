@@ -70,7 +70,9 @@ impl Report {
         if lines.len() > MAX_LOG_LINES {
             lines.splice(MAX_LOG_LINES.., [more.as_str()]);
         }
+        let origin = self.origin.iter().filter(|origin| origin.file != name);
         group
+            .elements(origin.map(|it| message(Level::NOTE, &format!("the check is from {}:{}", it.file, it.line))))
             .elements((!lines.is_empty()).then(|| list(Level::NOTE, "the compiler said:", lines)))
             .elements(error.help.iter().map(|help| message(Level::HELP, help)))
     }
@@ -147,7 +149,9 @@ impl Report {
             }
         };
         let launch = self.launch.iter().map(LaunchSummary::text);
-        let subject: Vec<String> = launch.chain(self.model.iter().map(|model| format!("model {model}"))).collect();
+        let model = self.model.iter().map(|model| format!("model {model}"));
+        let origin = self.origin.iter().map(|origin| format!("from {}:{}", origin.file, origin.line));
+        let subject: Vec<String> = launch.chain(model).chain(origin).collect();
         let assumptions = &self.findings.assumptions;
         let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));
         title(level.with_name(verdict.name()), &format!("{}: {result}", self.file))

@@ -8,12 +8,21 @@ mod fit;
 mod format;
 mod host;
 mod order;
+#[doc(hidden)]
 mod parse;
 mod reach;
 mod transfer;
 
 pub use build::{Doubt, Error, System};
 pub use fit::{check_cooperative, check_vendor, place_launch};
+
+/// The parts of the parser that project files are read with too.
+#[doc(hidden)]
+pub mod reading {
+    pub use crate::parse::step::extent;
+    pub use crate::parse::value::{Lines, Parsed, Table, Value, closest, suggest};
+    pub use crate::parse::{compiler, document, text_at};
+}
 
 /// A scenario file.
 #[derive(Debug)]

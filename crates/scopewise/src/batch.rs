@@ -4,13 +4,14 @@ mod quiet;
 
 pub use quiet::run_quietly;
 
+use crate::check::Compilations;
 use crate::output::{self, Format, Printer};
-use scopewise_report::{Gap, Progress, Report, Stop, Verdict};
+use scopewise_report::{Gap, Origin, Progress, Report, Stop, Verdict};
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
@@ -59,17 +60,40 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds, such as 60 or 0.5")
 }
 
+/// What a job starts from.
+pub struct Task {
+    pub path: PathBuf,
+    /// `--time-limit` overrides it.
+    pub time_limit: Option<Duration>,
+    pub origin: Option<Origin>,
+}
+
+impl From<PathBuf> for Task {
+    fn from(path: PathBuf) -> Task {
+        Task { path, time_limit: None, origin: None }
+    }
+}
+
 /// The work on one file.
 pub struct Job {
     pub path: PathBuf,
     pub progress: Progress,
     /// How many threads it may use.
     pub threads: usize,
+    /// Those of the whole call.
+    pub compilations: Arc<Compilations>,
+    time_limit: Option<Duration>,
+    origin: Option<Origin>,
     started: OnceLock<Instant>,
     stop: OnceLock<Stop>,
 }
 
 impl Job {
+    fn new(Task { path, time_limit, origin }: Task, threads: usize, compilations: Arc<Compilations>) -> Job {
+        let (progress, started, stop) = Default::default();
+        Job { path, progress, threads, compilations, time_limit, origin, started, stop }
+    }
+
     /// Starts the time that `--time-limit` bounds.
     pub fn start_clock(&self) {
         self.started.get_or_init(Instant::now);
@@ -80,12 +104,24 @@ impl Job {
         self.progress.stop();
     }
 
+    fn stop_if_overdue(&self) {
+        if let Some(limit) = self.time_limit
+            && self.started.get().is_some_and(|start| start.elapsed() >= limit)
+        {
+            self.stop(Stop::TimeLimit(limit));
+        }
+    }
+
+    fn blank_report(&self) -> Report {
+        Report { file: self.path.display().to_string(), origin: self.origin.clone(), ..Report::default() }
+    }
+
     fn report(&self, work: impl Fn(&Job, &mut Report)) -> Report {
-        let mut report = blank_report(&self.path);
+        let mut report = self.blank_report();
         if self.progress.stopped() {
             report.findings.stopped = true;
         } else if catch_unwind(AssertUnwindSafe(|| work(self, &mut report))).is_err() {
-            report = blank_report(&self.path);
+            report = self.blank_report();
             report.findings.gaps.push(Gap {
                 message: "scopewise failed with an internal error".to_owned(),
                 culprits: Vec::new(),
@@ -107,24 +143,26 @@ impl Job {
     }
 }
 
-fn blank_report(path: &Path) -> Report {
-    Report { file: path.display().to_string(), ..Report::default() }
-}
-
 /// Has `work` fill in a report for each file, prints them, and returns the verdict that decides the exit status.
 pub fn run(files: &[PathBuf], options: &Options, work: impl Fn(&Job, &mut Report) + Sync) -> Verdict {
+    run_tasks(files.iter().cloned().map(Task::from).collect(), options, |_, job, report| work(job, report))
+}
+
+/// As [`run`], and `work` is also given the task's index.
+pub fn run_tasks(tasks: Vec<Task>, options: &Options, work: impl Fn(usize, &Job, &mut Report) + Sync) -> Verdict {
     if options.format == Format::Sarif {
         return output::error("`--format sarif` is not supported yet; use `text` or `json`");
     }
     let workers = options.jobs().get();
-    let new_job = |path: &PathBuf| Job {
-        path: path.clone(),
-        progress: Progress::default(),
-        threads: workers.min(MAX_THREADS).div_ceil(files.len()),
-        started: OnceLock::new(),
-        stop: OnceLock::new(),
+    let (threads, compilations) = (workers.min(MAX_THREADS).div_ceil(tasks.len().max(1)), Arc::default());
+    let new_job = |task: Task| {
+        Job::new(
+            Task { time_limit: options.time_limit.or(task.time_limit), ..task },
+            threads,
+            Arc::clone(&compilations),
+        )
     };
-    let jobs: Arc<[Job]> = files.iter().map(new_job).collect();
+    let jobs: Arc<[Job]> = tasks.into_iter().map(new_job).collect();
     stop_on_interrupt(Arc::clone(&jobs));
 
     let taken = AtomicUsize::new(0);
@@ -135,6 +173,7 @@ pub fn run(files: &[PathBuf], options: &Options, work: impl Fn(&Job, &mut Report
             let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 loop {
                     let index = taken.fetch_add(1, Relaxed);
+                    let work = |job: &Job, report: &mut Report| work(index, job, report);
                     if jobs.get(index).is_none_or(|job| sender.send((index, job.report(work))).is_err()) {
                         break;
                     }
@@ -186,18 +225,24 @@ fn supervise(jobs: &[Job], options: &Options, reports: &Receiver<(usize, Report)
             if writable && let Err(error) = printer.report(&report) {
                 writable = false;
                 interrupt(jobs);
-                if error.kind() != ErrorKind::BrokenPipe {
-                    verdict = output::error(&format!("cannot write the report: {error}"));
-                }
+                verdict = after_failed_write(&error, verdict);
             }
         }
-        if let Some(limit) = options.time_limit {
-            let overdue = |job: &&Job| job.started.get().is_some_and(|start| start.elapsed() >= limit);
-            jobs[printed..].iter().filter(overdue).for_each(|job| job.stop(Stop::TimeLimit(limit)));
-        }
+        jobs[printed..].iter().for_each(Job::stop_if_overdue);
         if let Some(job) = jobs.get(printed) {
             printer.status(|| format!("[{}/{}] {}", printed + 1, jobs.len(), job.status()));
         }
     }
+    if writable && let Err(error) = printer.finish() {
+        verdict = after_failed_write(&error, verdict);
+    }
     verdict
+}
+
+/// A reader that has gone away wanted no more.
+fn after_failed_write(error: &io::Error, verdict: Verdict) -> Verdict {
+    match error.kind() {
+        ErrorKind::BrokenPipe => verdict,
+        _ => output::error(&format!("cannot write the report: {error}")),
+    }
 }

@@ -25,7 +25,7 @@ const NARROW_ARCH: &str = "gfx1030";
 const FLAGS: &str =
     "-x hip --cuda-device-only -nogpulib -S -emit-llvm -O3 -std=c++17 -gline-tables-only -fno-color-diagnostics";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(id = "hip_compiler")]
 #[command(next_help_heading = "Compiling .hip files (-I, -D and --arch apply too)")]
 pub struct Options {
@@ -34,7 +34,7 @@ pub struct Options {
     clang: Option<PathBuf>,
     /// Pass one more argument to clang, as it is
     #[arg(id = "clang_flags", long = "clang-flag", value_name = "FLAG", allow_hyphen_values = true)]
-    flags: Vec<OsString>,
+    pub flags: Vec<OsString>,
 }
 
 pub struct Compiled {

@@ -4,28 +4,28 @@ use scopewise_program::InputError;
 use scopewise_ptx::{Arg, LaunchOptions};
 
 /// The values stay text until [`Options::parse`], so that a wrong one is reported in the chosen format.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[group(id = "launch")]
 #[command(next_help_heading = "Launch")]
 pub struct Options {
     /// The kernel, mangled or not; needed only if there are several
     #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
+    pub kernel: Option<String>,
     /// The number of blocks [default: 1]
     #[arg(long, value_name = "X[,Y[,Z]]", allow_negative_numbers = true)]
-    grid: Option<String>,
+    pub grid: Option<String>,
     /// The number of threads in a block [default: 1]
     #[arg(long, value_name = "X[,Y[,Z]]", allow_negative_numbers = true)]
-    block: Option<String>,
+    pub block: Option<String>,
     /// The number of blocks in a cluster [default: what the kernel requires, or 1]
     #[arg(long, value_name = "X[,Y[,Z]]", allow_negative_numbers = true)]
-    cluster: Option<String>,
+    pub cluster: Option<String>,
     /// A parameter's value, once for each parameter [default: each pointer is its own zeroed buffer]
     #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true)]
-    args: Vec<String>,
+    pub args: Vec<String>,
     /// The size of dynamic shared memory [default: as much as the hardware allows]
     #[arg(long, value_name = "BYTES", allow_negative_numbers = true)]
-    shared: Option<String>,
+    pub shared: Option<String>,
 }
 
 impl Options {

@@ -19,6 +19,7 @@ mod check;
 mod clang;
 mod cli;
 mod files;
+mod glob;
 mod launch;
 mod mapping;
 mod model;

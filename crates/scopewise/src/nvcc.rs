@@ -48,7 +48,7 @@ pub struct Options {
     pub arch: Option<String>,
     /// Pass one more argument to nvcc, as it is
     #[arg(long = "nvcc-flag", value_name = "FLAG", allow_hyphen_values = true)]
-    flags: Vec<OsString>,
+    pub flags: Vec<OsString>,
 }
 
 pub struct Compiled {

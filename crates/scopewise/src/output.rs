@@ -1,10 +1,13 @@
 //! Standard output and standard error.
 
+mod summary;
+
 use clap::ValueEnum;
 use scopewise_report::{Report, Style, Verdict, printable};
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
+use summary::Summary;
 
 /// A search shows progress once it has run this long. On a terminal the line is then redrawn often.
 const TERMINAL_DELAY: Duration = Duration::from_secs(1);
@@ -63,6 +66,7 @@ fn style(stream: &impl IsTerminal) -> Style {
 /// Prints reports, and progress between them.
 pub struct Printer {
     format: Format,
+    summary: Summary,
     printed_any: bool,
     redraws: bool,
     status_shown: bool,
@@ -73,13 +77,14 @@ impl Printer {
     pub fn new(format: Format) -> Self {
         let redraws = is_capable(&io::stderr());
         let next_status = Instant::now() + if redraws { TERMINAL_DELAY } else { LOG_INTERVAL };
-        Printer { format, printed_any: false, redraws, status_shown: false, next_status }
+        Printer { format, summary: Summary::default(), printed_any: false, redraws, status_shown: false, next_status }
     }
 
     pub fn report(&mut self, report: &Report) -> io::Result<()> {
         if std::mem::take(&mut self.status_shown) {
             to_stderr(ERASE_LINE);
         }
+        self.summary.add(report);
         let gap = if std::mem::replace(&mut self.printed_any, true) { "\n" } else { "" };
         let mut stdout = io::stdout().lock();
         if self.format == Format::Json {
@@ -88,6 +93,16 @@ impl Printer {
             to_stderr(&format!("{gap}{}", report.to_text(style(&io::stderr()))));
         } else {
             write!(stdout, "{gap}{}", report.to_text(style(&io::stdout())))?;
+        }
+        stdout.flush()
+    }
+
+    /// Prints what follows the last report.
+    pub fn finish(self) -> io::Result<()> {
+        let mut stdout = io::stdout().lock();
+        match self.format {
+            Format::Text => write!(stdout, "{}", self.summary.to_text())?,
+            Format::Json | Format::Sarif => {}
         }
         stdout.flush()
     }

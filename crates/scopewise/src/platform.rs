@@ -8,6 +8,13 @@ use scopewise_program::InputError;
 use scopewise_report::Failure;
 use std::path::Path;
 
+/// What to [`load`] for a `name` that a file in `directory` gives: a platform file is beside that file.
+pub fn beside(name: &str, directory: &Path) -> String {
+    let path = directory.join(name);
+    let is_name = Platform::builtin(name).is_some() || !(name.contains(['.', '/']) || path.exists());
+    if is_name { name.to_owned() } else { path.to_string_lossy().into_owned() }
+}
+
 /// The built-in platform of this name, or the one in this file. A file that gives no `name` is called by its path.
 pub fn load(name: &str) -> Result<Platform, Failure> {
     if let Some(platform) = Platform::builtin(name) {

@@ -1,8 +1,8 @@
 //! Reads a scenario file. Nothing here knows the source or the platform.
 
 mod buffer;
-mod step;
-mod value;
+pub mod step;
+pub mod value;
 
 use crate::{At, Compiler, Scenario};
 use scopewise_program::InputError;
@@ -20,11 +20,8 @@ impl Scenario {
             return Err(InputError::new(format!("a scenario has at most {} MiB", MAX_BYTES >> 20)));
         }
         let lines = Lines::of(text);
-        let document = DeTable::parse(text).map_err(|error| {
-            let offset = error.span().map_or(0, |span| span.start.min(text.trim_end().len()));
-            InputError::at(lines.at(offset), format!("this is not valid TOML: {}", error.message().trim_end()))
-        })?;
-        let top = Table::new(document.get_ref(), 1, &lines);
+        let document = document(text, &lines)?;
+        let top = Table::new(&document, 1, &lines);
         if top.get("source").is_none() && top.get("vendor").is_some() {
             return Err(InputError::at(1, "this is a platform file, not a scenario").help("pass it with --platform"));
         }
@@ -44,7 +41,14 @@ impl Scenario {
     }
 }
 
-fn text_at(value: Value<'_>) -> Parsed<At<String>> {
+pub fn document<'a>(text: &'a str, lines: &Lines) -> Parsed<DeTable<'a>> {
+    DeTable::parse(text).map(|document| document.into_inner()).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start.min(text.trim_end().len()));
+        InputError::at(lines.at(offset), format!("this is not valid TOML: {}", error.message().trim_end()))
+    })
+}
+
+pub fn text_at(value: Value<'_>) -> Parsed<At<String>> {
     match value.text()? {
         "" => Err(value.error(format!("`{}` is empty", value.key))),
         text if text.contains(char::is_control) => Err(value
@@ -58,7 +62,12 @@ fn is_word(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn compiler(top: &Table<'_>) -> Parsed<Option<At<Compiler>>> {
+/// AMD's may have features, as in `gfx90a:xnack+`.
+fn is_arch(text: &str) -> bool {
+    is_word(text) || text.starts_with("gfx") && is_word(&text.replace([':', '+', '-'], ""))
+}
+
+pub fn compiler(top: &Table<'_>) -> Parsed<Option<At<Compiler>>> {
     let strings = |value: Value<'_>| value.list()?.into_iter().map(text_at).collect::<Parsed<Vec<_>>>();
     let defines = top.read("defines", strings)?.unwrap_or_default();
     if let Some(define) = defines.iter().find(|define| !define.value.split('=').next().is_some_and(is_word)) {
@@ -67,7 +76,7 @@ fn compiler(top: &Table<'_>) -> Parsed<Option<At<Compiler>>> {
     }
     let includes = top.read("includes", strings)?.unwrap_or_default();
     let arch = top.read("arch", text_at)?;
-    if let Some(arch) = arch.as_ref().filter(|arch| !is_word(&arch.value)) {
+    if let Some(arch) = arch.as_ref().filter(|arch| !is_arch(&arch.value)) {
         let message = format!("`{}` is not an architecture such as `sm_90` or `gfx1030`", arch.value);
         return Err(InputError::at(arch.line, message));
     }

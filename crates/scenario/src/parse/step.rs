@@ -74,7 +74,7 @@ fn head<'a>(table: &Table<'a>) -> Parsed<Value<'a>> {
     }
 }
 
-fn extent(value: Value<'_>) -> Parsed<[u32; 3]> {
+pub fn extent(value: Value<'_>) -> Parsed<[u32; 3]> {
     let lengths = value.as_list().unwrap_or_else(|| vec![value]);
     if !(1..=3).contains(&lengths.len()) {
         return Err(value.error(format!("`{}` has one to three dimensions, not {}", value.key, lengths.len())));

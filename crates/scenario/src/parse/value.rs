@@ -38,14 +38,20 @@ pub struct Table<'a> {
     pub entries: Vec<Value<'a>>,
 }
 
+/// The one of `known` that `word` is probably a slip for.
+pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let lower = word.to_lowercase();
+    // Only short words are compared, since the cost is the product of the lengths.
+    let comparable = known.into_iter().filter(|other| word.len().max(other.len()) <= 64);
+    let (distance, other) =
+        comparable.map(|other| (strsim::osa_distance(&lower, &other.to_lowercase()), other)).min()?;
+    (distance <= (word.len() / 3).max(1)).then_some(other)
+}
+
 /// Advice for a word that is none of `known`: the one that was probably meant, or else all of them.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<_> = known.into_iter().collect();
-    let lower = word.to_lowercase();
-    // Only short words are compared, since the cost is the product of the lengths.
-    let comparable = known.iter().filter(|other| word.len().max(other.len()) <= 64);
-    let closest = comparable.map(|other| (strsim::osa_distance(&lower, &other.to_lowercase()), other)).min();
-    if let Some((_, other)) = closest.filter(|&(distance, _)| distance <= (word.len() / 3).max(1)) {
+    if let Some(other) = closest(word, known.iter().copied()) {
         return Some(format!("did you mean `{other}`?"));
     }
     let mut listed: Vec<_> = known.iter().take(MAX_LISTED).map(|word| format!("`{word}`")).collect();

@@ -1,22 +1,17 @@
 //! Runs one job for a program that uses the library: its signals and its output are left alone.
 
-use super::{Job, MAX_THREADS, Options, STACK_BYTES, TICK};
-use scopewise_report::{Progress, Report, Stop};
+use super::{Job, MAX_THREADS, Options, STACK_BYTES, TICK, Task};
+use scopewise_report::Report;
 use std::io;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 
 /// Has `work` fill in the report on `path`. It fails only if no thread can be started.
 pub fn run_quietly(path: &Path, options: &Options, work: impl Fn(&Job, &mut Report) + Sync) -> io::Result<Report> {
-    let job = &Job {
-        path: path.to_owned(),
-        progress: Progress::default(),
-        threads: options.jobs().get().min(MAX_THREADS),
-        started: OnceLock::new(),
-        stop: OnceLock::new(),
-    };
+    let task = Task { time_limit: options.time_limit, ..path.to_owned().into() };
+    let job = &Job::new(task, options.jobs().get().min(MAX_THREADS), Arc::default());
     let (sender, receiver) = mpsc::channel();
     thread::scope(|scope| {
         let work = &work;
@@ -29,11 +24,7 @@ pub fn run_quietly(path: &Path, options: &Options, work: impl Fn(&Job, &mut Repo
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("it ended without its report")),
             }
-            if let Some((limit, start)) = options.time_limit.zip(job.started.get())
-                && start.elapsed() >= limit
-            {
-                job.stop(Stop::TimeLimit(limit));
-            }
+            job.stop_if_overdue();
         }
     })
 }

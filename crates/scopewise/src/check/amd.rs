@@ -23,12 +23,14 @@ pub fn load(
     let platform_arch = platform.and_then(|platform| platform.gpu(0).ok()?.target());
     let mut assumptions = vec![IR_LEVEL.to_owned()];
     if language == Language::Hip {
-        let Some(compiled) = clang.compile(path, common, platform_arch, &job.progress)? else {
+        let compile =
+            || Ok(clang.compile(path, common, platform_arch, &job.progress)?.map(|it| (it.ir, it.assumptions)));
+        let Some((text, assumed)) = job.compilations.once(path, common, platform_arch, compile)? else {
             report.findings.stopped = true;
             return Ok(None);
         };
-        report.sources.input = Source { name: format!("<LLVM IR of {}>", path.display()), text: compiled.ir };
-        assumptions.extend(compiled.assumptions);
+        report.sources.input = Source { name: format!("<LLVM IR of {}>", path.display()), text };
+        assumptions.extend(assumed);
     } else {
         report.sources.input.text = files::read_text(path)?;
     }

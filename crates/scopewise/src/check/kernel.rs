@@ -66,12 +66,13 @@ pub fn load(
     report.sources.input = Source { name: name.clone(), text: String::new() };
     match language {
         Language::Cuda => {
-            let Some(compiled) = compiler.compile(path, &job.progress)? else {
+            let compile = || Ok(compiler.compile(path, &job.progress)?.map(|it| (it.ptx, it.assumptions)));
+            let Some((text, assumed)) = job.compilations.once(path, compiler, None, compile)? else {
                 report.findings.stopped = true;
                 return Ok(None);
             };
-            report.sources.input = Source { name: format!("<PTX of {name}>"), text: compiled.ptx };
-            assumptions.extend(compiled.assumptions);
+            report.sources.input = Source { name: format!("<PTX of {name}>"), text };
+            assumptions.extend(assumed);
         }
         Language::Ptx => report.sources.input.text = files::read_text(path)?,
         Language::Hip | Language::LlvmIr => {

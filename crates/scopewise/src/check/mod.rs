@@ -1,13 +1,16 @@
 //! `scopewise check`.
 
 mod amd;
+mod compilations;
 mod kernel;
 mod litmus;
+mod project;
 mod scenario;
 
 use crate::batch::{self, Job};
 use crate::model::{self, Models};
 use crate::{clang, files, launch, nvcc, platform};
+pub use compilations::Compilations;
 use kernel::Language;
 pub use litmus::{assumptions, quantifier};
 use scopewise_fast::{Assumption, ForwardProgress};
@@ -23,8 +26,12 @@ use std::path::{Path, PathBuf};
 )]
 pub struct Args {
     /// CUDA C++ (.cu), PTX (.ptx), HIP (.hip), LLVM IR (.ll), scenarios (.toml) or litmus tests (.litmus)
-    #[arg(required = true, value_name = "FILE")]
+    /// [default: what the nearest scopewise.toml lists]
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Check the launches that this project file lists; with files, only theirs
+    #[arg(long, value_name = "FILE")]
+    project: Option<PathBuf>,
     /// Search a litmus test fully, but do not list its outcomes
     #[arg(long)]
     no_outcomes: bool,
@@ -53,9 +60,9 @@ pub struct Options {
     /// Launch cooperatively: all blocks are resident at once, and `grid.sync()` works
     #[arg(long, help_heading = "Launch")]
     cooperative: bool,
-    /// Which blocks are sure to run while others wait for them
-    #[arg(long, value_enum, default_value = "fair", help_heading = "Forward progress")]
-    progress: Progress,
+    /// Which blocks are sure to run while others wait for them [default: fair]
+    #[arg(long, value_enum, help_heading = "Forward progress")]
+    progress: Option<Progress>,
     /// Only so many blocks of a GPU are sure to be resident at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Forward progress")]
     resident: Option<u32>,
@@ -73,7 +80,7 @@ enum Progress {
     Cuda,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Assume {
     /// An atomic or volatile vector load or store of up to 16 bytes does not tear
     WholeVectors,
@@ -102,8 +109,24 @@ pub struct Settings<'a> {
     list_outcomes: bool,
 }
 
+impl Args {
+    fn settings<'a>(&self, options: &'a Options) -> Result<Settings<'a>, Failure> {
+        settings(options).map(|settings| Settings { list_outcomes: !self.no_outcomes, ..settings })
+    }
+}
+
+impl Options {
+    /// One of the options of a launch, if any is given.
+    fn launch_option(&self) -> Option<&'static str> {
+        self.launch.first_given().or(self.cooperative.then_some("--cooperative"))
+    }
+}
+
 pub fn run(args: &Args) -> Verdict {
-    let settings = settings(&args.options).map(|settings| Settings { list_outcomes: !args.no_outcomes, ..settings });
+    if let Some(path) = project::named(args) {
+        return project::run(args, &path);
+    }
+    let settings = args.settings(&args.options);
     batch::run(&args.files, &args.batch, |job, report| fill(&settings, job, report))
 }
 
@@ -131,8 +154,8 @@ pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
         named_model: args.model.as_deref(),
         platform: args.platform.as_deref().map(platform::load).transpose()?,
         launch,
-        launch_option: args.launch.first_given().or(args.cooperative.then_some("--cooperative")),
-        progress: match (args.progress, args.resident) {
+        launch_option: args.launch_option(),
+        progress: match (args.progress.unwrap_or(Progress::Fair), args.resident) {
             (Progress::Cuda, _) => ForwardProgress::Cuda,
             (Progress::Fair, Some(blocks)) => ForwardProgress::Resident(blocks),
             (Progress::Fair, None) => ForwardProgress::Fair,

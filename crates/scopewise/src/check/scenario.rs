@@ -4,7 +4,6 @@ use super::Settings;
 use super::kernel::{self, Language};
 use crate::batch::Job;
 use crate::{files, platform};
-use scopewise_platform::Platform;
 use scopewise_program::{InputError, Place, Site};
 use scopewise_report::{Failure, Gap, Report, Source, Step};
 use scopewise_scenario::{At, Doubt, Error, Scenario};
@@ -24,7 +23,7 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     let (file, text) = (report.file.clone(), files::read_text(&job.path)?);
     report.sources.files.insert(file.clone(), Source { name: file.clone(), text: text.clone() });
     let own = |error: InputError| Failure { file: Some(file.clone()), ..error.into() };
-    let scenario = Scenario::parse(&text).map_err(own)?;
+    let scenario = Scenario::parse(&text).map_err(|error| own(super::project::misplaced(&text).unwrap_or(error)))?;
 
     let directory = job.path.parent().unwrap_or(Path::new(""));
     let source = directory.join(&scenario.source.value);
@@ -32,7 +31,8 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     let model = kernel::model(settings, language.vendor(), report)?;
     let platform = match (&settings.platform, &scenario.platform) {
         (Some(platform), _) => platform.clone(),
-        (None, Some(name)) => own_platform(name, directory).map_err(|failure| or_at(failure, &file, name.line))?,
+        (None, Some(name)) => platform::load(&platform::beside(&name.value, directory))
+            .map_err(|failure| or_at(failure, &file, name.line))?,
         (None, None) => scenario.default_platform(language.vendor()).map_err(own)?,
     };
     scenario.check_fit(language.vendor(), &platform, settings.resident).map_err(own)?;
@@ -80,13 +80,6 @@ fn language(scenario: &Scenario, source: &Path) -> Result<Language, InputError> 
         }
         _ => Ok(language),
     }
-}
-
-/// A platform file that a scenario names is beside it.
-fn own_platform(At { value: name, .. }: &At<String>, directory: &Path) -> Result<Platform, Failure> {
-    let path = directory.join(name);
-    let is_name = Platform::builtin(name).is_some() || !(name.contains(['.', '/']) || path.exists());
-    if is_name { platform::load(name) } else { platform::load(&path.to_string_lossy()) }
 }
 
 fn gap(Doubt { message, steps, help }: Doubt, file: &str) -> Gap {

@@ -8,6 +8,7 @@ mod library;
 mod litmus;
 mod mapping;
 mod platforms;
+mod project;
 mod run_litmus;
 mod scenarios;
 mod stopping;

@@ -1,0 +1,137 @@
+//! The files that a project lists, and which keys each can take.
+
+use crate::check::extension;
+use crate::check::kernel::Language;
+use crate::{files, glob};
+use scopewise_program::InputError;
+use scopewise_project::{At, Entry, Setting};
+use scopewise_scenario::reading::closest;
+use scopewise_scenario::{Compiler, Scenario};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// The keys of a launch, which a scenario has in its steps.
+const LAUNCH_KEYS: [&str; 7] = ["kernel", "grid", "block", "cluster", "args", "shared", "cooperative"];
+
+pub struct Input {
+    pub path: PathBuf,
+    /// The kernels' language, which for a scenario is that of its source.
+    language: Option<Language>,
+    kind: Kind,
+}
+
+enum Kind {
+    Kernels,
+    Scenario {
+        has_platform: bool,
+        compiler: Compiler,
+    },
+    Litmus,
+    /// It cannot be checked, and trying will say why.
+    Unusable,
+}
+
+impl Input {
+    fn new(path: PathBuf) -> Input {
+        let scenario = || files::read_text(&path).and_then(|text| Scenario::parse(&text));
+        let (language, kind) = match extension(&path).as_str() {
+            _ if let Some(language) = Language::of(&path) => (Some(language), Kind::Kernels),
+            "litmus" => (None, Kind::Litmus),
+            "toml" if let Ok(Scenario { source, platform, compiler, .. }) = scenario() => {
+                let compiler = compiler.map(|at| at.value).unwrap_or_default();
+                (Language::of(Path::new(&source.value)), Kind::Scenario { has_platform: platform.is_some(), compiler })
+            }
+            _ => (None, Kind::Unusable),
+        };
+        Input { path, language, kind }
+    }
+
+    pub fn needs_launch(&self) -> bool {
+        matches!(self.kind, Kind::Kernels)
+    }
+
+    /// Why `key` means nothing for this file, as the rest of a sentence about the file; `None` if it applies.
+    pub fn refuses(&self, key: &str) -> Option<&'static str> {
+        match (&self.kind, key) {
+            (Kind::Unusable, _) | (_, "model" | "platform" | "time_limit") => None,
+            (Kind::Litmus, _) => Some("is a litmus test"),
+            (Kind::Scenario { .. }, _) if LAUNCH_KEYS.contains(&key) => Some("is a scenario, with its own launches"),
+            (_, "defines" | "includes" | "arch") if !self.language?.is_compiled() => Some("needs no compiler"),
+            (_, "nvcc-flag") if self.language? != Language::Cuda => Some("needs no nvcc"),
+            (_, "clang-flag") if self.language? != Language::Hip => Some("needs no clang"),
+            _ => None,
+        }
+    }
+
+    /// What is left of a default for this file. A scenario's own word comes first.
+    pub fn inherit(&self, default: &Setting) -> Option<Setting> {
+        match (&self.kind, default) {
+            _ if self.refuses(default.key()).is_some() => None,
+            (Kind::Scenario { has_platform: true, .. }, Setting::Platform(_)) => None,
+            (Kind::Scenario { compiler, .. }, Setting::Arch(_)) if compiler.arch.is_some() => None,
+            (Kind::Scenario { compiler, .. }, Setting::Defines(defines)) => {
+                let is_own = |define: &String| compiler.defines.iter().any(|own| macro_name(own) == macro_name(define));
+                Some(Setting::Defines(defines.iter().filter(|define| !is_own(define)).cloned().collect()))
+            }
+            _ => Some(default.clone()),
+        }
+    }
+}
+
+pub fn macro_name(define: &str) -> &str {
+    define.split_once('=').map_or(define, |(name, _)| name)
+}
+
+/// The files of an entry of `project`, each once, and in their place the patterns that give none.
+pub fn list(entry: &Entry, project: &Path) -> Vec<Result<Input, (PathBuf, InputError)>> {
+    let directory = project.parent().unwrap_or(Path::new(""));
+    let mut listed = Vec::new();
+    let blame = |pattern: &At<String>, error| (directory.join(&pattern.value), error);
+    let mut excluded = BTreeSet::new();
+    for pattern in &entry.exclude {
+        match expand(directory, pattern) {
+            Ok(paths) => excluded.extend(paths),
+            Err(error) => listed.push(Err(blame(pattern, error))),
+        }
+    }
+    let mut seen = BTreeSet::new();
+    for pattern in &entry.files {
+        let paths = expand(directory, pattern).and_then(|mut paths| {
+            let name = &pattern.value;
+            paths.retain(|path| path != project && !Path::new(".").join(path).is_dir());
+            if paths.is_empty() {
+                let error = InputError::at(pattern.line, format!("`{name}` names no file that can be checked"));
+                return Err(error.help("name the files of a directory with a glob, such as `kernels/**/*.cu`"));
+            }
+            paths.retain(|path| !path.ancestors().any(|above| excluded.contains(above)));
+            if paths.is_empty() {
+                let error = InputError::at(pattern.line, format!("`exclude` leaves nothing of `{name}`"));
+                return Err(error.help("exclude less, or take it out of `file`"));
+            }
+            Ok(paths)
+        });
+        match paths {
+            Ok(paths) => listed.extend(paths.into_iter().filter(|it| seen.insert(it.clone())).map(Input::new).map(Ok)),
+            Err(error) => listed.push(Err(blame(pattern, error))),
+        }
+    }
+    listed
+}
+
+fn expand(directory: &Path, At { line, value: pattern }: &At<String>) -> Result<BTreeSet<PathBuf>, InputError> {
+    let paths = glob::expand(directory, pattern).map_err(|cause| InputError::at(*line, cause))?;
+    if !paths.is_empty() {
+        return Ok(paths);
+    }
+    let relative = "a path is relative to the project file";
+    if glob::is_pattern(pattern) {
+        let error = InputError::at(*line, format!("`{pattern}` matches no file"));
+        return Err(error.help(format!("{relative}; `*` stays in one directory, and `**/` goes through any number")));
+    }
+    let path = Path::new(pattern);
+    let siblings = glob::entries(&directory.join(path.parent().unwrap_or(path))).unwrap_or_default();
+    let names: Vec<_> = siblings.iter().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let meant = closest(&path.file_name().unwrap_or_default().to_string_lossy(), names.iter().map(String::as_str));
+    let help = meant.map(|name| format!("did you mean `{}`?", path.with_file_name(name).display()));
+    Err(InputError::at(*line, format!("there is no file `{pattern}`")).help(help.unwrap_or(relative.to_owned())))
+}

@@ -1,0 +1,34 @@
+//! The lines that end a call's text.
+
+use scopewise_report::{Report, Verdict, printable};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Default)]
+pub struct Summary {
+    project: Option<String>,
+    files: BTreeSet<String>,
+    verdicts: BTreeMap<Verdict, usize>,
+}
+
+impl Summary {
+    pub fn add(&mut self, report: &Report) {
+        if let Some(origin) = &report.origin {
+            self.project.get_or_insert_with(|| origin.file.clone());
+            self.files.insert(report.file.clone());
+            *self.verdicts.entry(report.verdict()).or_default() += 1;
+        }
+    }
+
+    pub fn to_text(&self) -> String {
+        let lines: String = self.totals().into_iter().map(|line| printable(&line) + "\n").collect();
+        if lines.is_empty() { lines } else { format!("\n{lines}") }
+    }
+
+    fn totals(&self) -> Option<String> {
+        let (project, worst) = (self.project.as_ref()?, self.verdicts.keys().max()?.name());
+        let count = |number: usize, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+        let (checks, files) = (count(self.verdicts.values().sum(), "check"), count(self.files.len(), "file"));
+        let each: Vec<_> = self.verdicts.iter().map(|(verdict, n)| format!("{n} {}", verdict.name())).collect();
+        Some(format!("{worst}: {project}: {checks} of {files}: {}", each.join(", ")))
+    }
+}
