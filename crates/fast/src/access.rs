@@ -125,7 +125,7 @@ impl Search<'_> {
                 self.agents.record(thread).history = None;
                 let kept =
                     !self.knowledge.rewritten.is_empty() && self.knowledge.rewritten.contains(&(request.address / 16));
-                party.tag = kept.then(|| self.name_value(request, value)).flatten();
+                party.tag = kept.then(|| self.name_value(stamp, request, value)).flatten();
                 self.check_races(Party { writes: true, ..party }, request.address, span, None);
                 self.close_locations(span, None);
                 if kept {

@@ -43,6 +43,8 @@ pub enum Assumption {
     OrderingCollectives,
     /// Every operation on an mbarrier has cluster scope.
     ClusterMbarriers,
+    /// Threads of a block that write to one place with one instruction write one value, unless it is known to differ.
+    ReplicatedWrites,
 }
 
 impl Assumption {
@@ -52,6 +54,10 @@ impl Assumption {
             Assumption::SameValueWrites => "plain writes of one value do no harm when they race with each other",
             Assumption::OrderingCollectives => "shuffles, votes, `match` and `redux` order memory among their lanes",
             Assumption::ClusterMbarriers => "every operation on an mbarrier has cluster scope, whatever it says",
+            Assumption::ReplicatedWrites => {
+                "threads of a block that write to one place with one instruction write one value, unless it is known \
+                 to differ, and do no harm"
+            }
         }
     }
 }

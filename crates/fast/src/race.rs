@@ -6,7 +6,7 @@ use crate::fence_sc::Unordered;
 use crate::graph::{Event, LocationId, MessageId, Strength};
 use crate::memory::{List, Span, Stamp, Touch};
 use crate::search::Search;
-use scopewise_program::{Access, Class, Data, Dep, Mbarrier, Op, Proxy, Request};
+use scopewise_program::{Access, Class, Data, Dep, Mbarrier, Op, Pc, Proxy, Request};
 
 /// Marks the tag of a watched weak read in a dependency. Any other tag is an index into `Search::strong_reads`.
 pub(crate) const WATCHED: u32 = 1 << 31;
@@ -56,6 +56,9 @@ pub(crate) struct WatchedRead {
     used: bool,
     race: Option<Race>,
 }
+
+/// A plain write's address, size and value; and its block and instruction, if only their writes count as the same.
+pub(crate) type WrittenValue = (u64, u8, Data, Option<(u32, Pc)>);
 
 impl Search<'_> {
     /// Whether `old` needs a proxy fence to come before `new`. Each block has an async proxy of its own (ISA §8.9.5).
@@ -168,7 +171,10 @@ impl Search<'_> {
             self.visit_block(new, address, block);
         }
         for old in self.conflicts(new, span, own) {
-            if self.options.assumes(Assumption::SameValueWrites) && self.may_write_alike(&old, &new, address) {
+            let excuses = [Assumption::SameValueWrites, Assumption::ReplicatedWrites];
+            if excuses.into_iter().any(|excuse| self.options.assumes(excuse))
+                && self.may_write_alike(&old, &new, address)
+            {
                 continue;
             }
             let race = Race { first: old, second: new, address };
@@ -196,11 +202,17 @@ impl Search<'_> {
         }
     }
 
-    /// A number for a known value at one place. `None` for any other.
-    pub(crate) fn name_value(&mut self, request: &Request, value: Data) -> Option<u32> {
+    /// A number that writes share if the assumptions let them race. Memory is then the same whichever comes last.
+    pub(crate) fn name_value(&mut self, stamp: Stamp, request: &Request, value: Data) -> Option<u32> {
+        let writers = if value.unknown == 0 && self.options.assumes(Assumption::SameValueWrites) {
+            None
+        } else if self.options.assumes(Assumption::ReplicatedWrites) {
+            Some((self.program.placement(stamp.thread).cta, stamp.pc))
+        } else {
+            return None;
+        };
         let next = self.written_values.len() as u32;
-        let key = (request.address, request.access.bytes, value.bits);
-        (value.unknown == 0).then(|| *self.written_values.entry(key).or_insert(next))
+        Some(*self.written_values.entry((request.address, request.access.bytes, value, writers)).or_insert(next))
     }
 
     /// Whether two plain writes are of one value, or the search starts again to find that out.

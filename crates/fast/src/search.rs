@@ -141,7 +141,7 @@ pub(crate) struct Search<'p> {
     pub(crate) probe_at: u64,
     pub(crate) footprint: Footprint,
     /// Names each address, size and value of a write that may race with its like.
-    pub(crate) written_values: rustc_hash::FxHashMap<(u64, u8, u128), u32>,
+    pub(crate) written_values: rustc_hash::FxHashMap<crate::race::WrittenValue, u32>,
     /// When next to look at the memory in use.
     pub(crate) measure_at: u64,
     /// When to give up looking for faults, once the verdict can no longer be `ok`.

@@ -260,6 +260,11 @@ impl Search<'_> {
         if race.first.writes && race.second.writes && !race.first.access.is_strong() && !race.second.access.is_strong()
         {
             fault.notes.push("if both write one value on purpose, pass `--assume same-value-writes`".into());
+            if distance == Scope::Cta && race.first.stamp.pc == race.second.stamp.pc {
+                let note =
+                    "if that value is not known exactly, as in Triton's reductions, pass `--assume replicated-writes`";
+                fault.notes.push(note.into());
+            }
         }
         let own =
             self.strong_reads.iter().rev().filter(|read| read.stamp.thread == second).filter_map(|read| read.event);

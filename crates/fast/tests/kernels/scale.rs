@@ -147,6 +147,33 @@ fn the_number_of_jobs_changes_nothing() {
 }
 
 #[test]
+fn replicated_writes_are_those_of_one_instruction_in_one_block() {
+    use Assumption::{ReplicatedWrites, SameValueWrites};
+    let races = |grid, body: &str, assumptions: &[Assumption]| {
+        let options = assumptions.iter().copied().fold(Options::default(), Options::assume);
+        let body = format!("sin.approx.f32 %f0, 0f3F800001; {body}");
+        let findings = search(&program(grid, 2, &body), &options, &Progress::default());
+        assert!(findings.gaps.is_empty() && findings.faults.iter().all(|fault| fault.kind == FaultKind::Race));
+        !findings.faults.is_empty()
+    };
+    let unknown = "st.f32 [y], %f0; bar.sync 0; ld.u32 %r0, [y]; st.u32 [%g], %r0;";
+    assert!(races(1, unknown, &[SameValueWrites]));
+    for assumptions in [&[ReplicatedWrites][..], &[ReplicatedWrites, SameValueWrites]] {
+        assert!(!races(1, unknown, assumptions) && !races(1, "st.u32 [y], 7;", assumptions));
+        assert!(races(2, "st.f32 [y], %f0;", assumptions));
+        for broken in [
+            &unknown.replace("bar.sync 0;", ""),
+            "st.u32 [y], %t;",
+            "selp.f32 %f0, %f0, 0f00000000, %first; st.f32 [y], %f0;",
+            "@%first st.f32 [y], %f0; @!%first st.f32 [y], %f0;",
+        ] {
+            assert!(races(1, broken, assumptions), "{broken}");
+        }
+        assert_eq!(races(2, "st.u32 [y], 7;", assumptions), assumptions.len() == 1);
+    }
+}
+
+#[test]
 fn an_assumption_excuses_only_what_it_names() {
     let run = |body: &str, assumption| {
         let findings = search(&program(1, 2, body), &Options::default().assume(assumption), &Progress::default());

@@ -90,6 +90,8 @@ enum Assume {
     OrderingCollectives,
     /// Every operation on an mbarrier has cluster scope
     ClusterMbarriers,
+    /// Threads of a block that write to one place with one instruction write one value, as Triton's reductions do
+    ReplicatedWrites,
 }
 
 /// What the options mean, worked out once for all files.
@@ -148,6 +150,7 @@ pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
         Assume::SameValueWrites => Assumption::SameValueWrites,
         Assume::OrderingCollectives => Assumption::OrderingCollectives,
         Assume::ClusterMbarriers => Assumption::ClusterMbarriers,
+        Assume::ReplicatedWrites => Assumption::ReplicatedWrites,
     };
     Ok(Settings {
         models,
