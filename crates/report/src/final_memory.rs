@@ -48,13 +48,37 @@ pub struct FinalContents {
 impl FinalMemory {
     /// The table of contents, of which the run counted `observations`.
     pub(crate) fn message(&self, observations: u64) -> Option<Message<'static>> {
-        let over = if self.more_distinct { "over " } else { "" };
-        let heading = format!("{over}{} distinct, in the rows that changed", grouped(self.distinct));
+        let heading = self.heading();
         (observations > 0).then(|| list(Level::INFO.with_name("final contents"), &heading, self.lines(observations)))
     }
 
+    pub(crate) fn heading(&self) -> String {
+        let over = if self.more_distinct { "over " } else { "" };
+        format!("{over}{} distinct, in the rows that changed", grouped(self.distinct))
+    }
+
+    /// How often the most frequent contents showed, each named by the first row that tells it from the others.
+    pub(crate) fn tallies(&self, observations: u64) -> Vec<(String, u64)> {
+        let listed = &self.outcomes[..self.outcomes.len().min(MAX_LISTED)];
+        let tally = |outcome: &FinalContents| {
+            let differs = |&row: &usize| match outcome == &listed[0] {
+                true => listed.len() == 1 || listed.iter().any(|other| other.values[row] != outcome.values[row]),
+                false => outcome.values[row] != listed[0].values[row],
+            };
+            let mut rows = (0..self.rows.len()).filter(differs);
+            let name = match rows.next() {
+                Some(row) => self.rows[row].line(&outcome.values[row]).trim_start().to_owned(),
+                None if outcome == &listed[0] => "the most frequent contents".to_owned(),
+                None => "other bytes differ".to_owned(),
+            };
+            (name + if rows.next().is_some() { ", …" } else { "" }, outcome.count)
+        };
+        let rest = observations - listed.iter().map(|outcome| outcome.count).sum::<u64>();
+        listed.iter().map(tally).chain((rest > 0).then(|| ("all other contents".to_owned(), rest))).collect()
+    }
+
     /// The most frequent contents in full, and the others where they differ from it.
-    fn lines(&self, observations: u64) -> Vec<String> {
+    pub(crate) fn lines(&self, observations: u64) -> Vec<String> {
         let mut lines = Vec::new();
         let listed = &self.outcomes[..self.outcomes.len().min(MAX_LISTED)];
         let differs = |row: usize, outcome: &FinalContents| outcome.values[row] != listed[0].values[row];

@@ -1,4 +1,4 @@
-//! What a check found, as data, text and JSON.
+//! What a check found, as data, text, JSON, a page and a picture.
 //!
 //! Nothing here opens a file: the caller hands in the [`Sources`] that a report quotes.
 
@@ -7,17 +7,24 @@ mod final_memory;
 mod finding;
 mod json;
 mod mapping;
+mod markup;
+mod page;
+mod picture;
 mod progress;
 mod report;
 mod run;
 mod snippet;
 mod sources;
+mod style;
+mod summary;
 mod text;
 
 pub use execution::{Actor, Edge, Event, EventKind, Execution, Lack, Missing, Relation};
 pub use final_memory::{FinalContents, FinalMemory, MemoryRow};
 pub use finding::*;
 pub use mapping::{AbiDifference, ExtractedTable, Mapping};
+pub use page::to_html;
+pub use picture::to_svg;
 pub use progress::Progress;
 pub use report::{Failure, LaunchSummary, Litmus, Origin, Quantifier, Report, Stop, Verdict};
 pub use run::{Bin, Run, Standing};

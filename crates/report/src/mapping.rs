@@ -63,7 +63,7 @@ impl AbiDifference {
         json!({"row": row, "scopes": scopes, "code": code, "abi": abi, "standing": standing, "origin": origin})
     }
 
-    fn line(&self) -> String {
+    pub(crate) fn line(&self) -> String {
         let AbiDifference { row, scopes, code, abi, standing, origin } = self;
         let scopes = if scopes.is_empty() { String::new() } else { format!(" at {} scope", scopes.join(", ")) };
         let standing = match *standing {
@@ -130,15 +130,10 @@ impl Report {
             Verdict::Inconclusive => Level::WARNING,
             Verdict::Fault | Verdict::Error => Level::ERROR,
         };
-        let models = format!(
-            "source model {}, target model {}",
-            mapping.source_model,
-            self.model.as_deref().unwrap_or_default()
-        );
         let bullets: Vec<String> =
             self.findings.assumptions.iter().map(|assumption| format!("- {assumption}")).collect();
         title(level.with_name(verdict.name()), &format!("{}: {}", self.file, mapping.result))
-            .element(message(Level::INFO.with_name("checked"), &models))
+            .element(message(Level::INFO.with_name("checked"), &self.subject()))
             .elements((!bullets.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
     }
 }

@@ -85,7 +85,7 @@ impl Standing {
         }
     }
 
-    fn label(self) -> &'static str {
+    pub(crate) fn label(self) -> &'static str {
         match self {
             Standing::Weak => "allowed, weak",
             Standing::NotGuaranteed => "forbidden by the model, but not guaranteed against here",
@@ -110,7 +110,7 @@ impl Run {
         (self.observations > 0).then(|| (RULE_OF_THREE / self.observations as f64).min(1.0))
     }
 
-    fn settling(&self) -> u64 {
+    pub(crate) fn settling(&self) -> u64 {
         self.histogram.iter().filter(|bin| bin.settles).map(|bin| bin.count).sum()
     }
 
@@ -142,15 +142,28 @@ impl Run {
         object
     }
 
-    fn rows(&self) -> Vec<String> {
-        // If rows must go, those that matter least do.
+    /// The options that run it again.
+    pub(crate) fn repeat(&self) -> Option<String> {
+        let parameters: String =
+            self.parameters.iter().map(|parameters| format!(" --parameters {parameters}")).collect();
+        let options: String = self.options.iter().map(|option| format!("{option} ")).collect();
+        self.seed.map(|seed| format!("{options}--seed {seed}{parameters}"))
+    }
+
+    /// The rows of the histogram for people. If some must go, those that matter least do.
+    pub(crate) fn shown(&self) -> Vec<&Bin> {
         let mut shown: Vec<(usize, &Bin)> = self.histogram.iter().enumerate().collect();
         shown.sort_by_key(|(_, bin)| (bin.standing != Standing::Forbidden, !bin.settles, std::cmp::Reverse(bin.count)));
         shown.truncate(MAX_ROWS);
         shown.sort_by_key(|&(index, _)| index);
-        let digits = shown.iter().map(|(_, bin)| grouped(bin.count).len()).max().unwrap_or(0);
-        let width = shown.iter().map(|(_, bin)| bin.to_string().chars().count()).max().unwrap_or(0);
-        let row = |&(_, bin): &(usize, &Bin)| {
+        shown.into_iter().map(|(_, bin)| bin).collect()
+    }
+
+    fn rows(&self) -> Vec<String> {
+        let shown = self.shown();
+        let digits = shown.iter().map(|bin| grouped(bin.count).len()).max().unwrap_or(0);
+        let width = shown.iter().map(|bin| bin.to_string().chars().count()).max().unwrap_or(0);
+        let row = |bin: &&Bin| {
             let (mark, label) = (if bin.settles { '*' } else { ' ' }, bin.standing.label());
             let never = if bin.count == 0 { "; never seen" } else { "" };
             let row = format!("{:>digits$} {mark} {:width$}  {label}{never}", grouped(bin.count), bin.to_string());
@@ -161,7 +174,7 @@ impl Run {
         shown.iter().map(row).chain(more).collect()
     }
 
-    fn remarks(&self) -> Vec<String> {
+    pub(crate) fn remarks(&self) -> Vec<String> {
         let unseen = self.histogram.iter().filter(|bin| bin.count == 0).count() as u64;
         let silence = self.rate_bound().filter(|_| unseen > 0).map(|bound| {
             format!(
@@ -180,27 +193,13 @@ impl Report {
     /// The verdict on a run, its histogram, and how to repeat it.
     pub(crate) fn run_group(&self, run: &Run) -> Group<'static> {
         let verdict = self.verdict();
-        let (level, result) = match verdict {
-            Verdict::Ok => (Level::NOTE, "no fault showed".to_owned()),
-            Verdict::Inconclusive => (Level::WARNING, "no fault was established".to_owned()),
-            Verdict::Fault | Verdict::Error => (Level::ERROR, count(self.findings.faults.len() as u64, "fault")),
+        let level = match verdict {
+            Verdict::Ok => Level::NOTE,
+            Verdict::Inconclusive => Level::WARNING,
+            Verdict::Fault | Verdict::Error => Level::ERROR,
         };
-        let noun = if run.observations == 1 { "observation" } else { "observations" };
-        let heading = format!("{}: {result} in {} {noun}", self.file, grouped(run.observations));
-        let launch = self.launch.iter().map(|launch| launch.text() + ", ");
-        let model = self.model.iter().map(|model| format!(", beside model {model}"));
-        let ran: String = launch.chain([format!("{:.2} s on {}", run.seconds, run.device)]).chain(model).collect();
-        let condition = self.litmus.iter().map(|litmus| {
-            let how = if litmus.quantifier == crate::Quantifier::Forall { "violated" } else { "matched" };
-            match run.settling() {
-                0 => format!("`{}` was never {how}", litmus.condition),
-                times => format!("`{}` was {how} by {} of them, marked *", litmus.condition, grouped(times)),
-            }
-        });
-        let parameters: String =
-            run.parameters.iter().map(|parameters| format!(" --parameters {parameters}")).collect();
-        let options: String = run.options.iter().map(|option| format!("{option} ")).collect();
-        let repeat = run.seed.map(|seed| format!("{options}--seed {seed}{parameters}"));
+        let heading = format!("{}: {}", self.file, self.result());
+        let (ran, condition, repeat) = (self.subject(), self.condition(), run.repeat());
         let histogram = count(run.histogram.len() as u64, "outcome");
         let assumptions = &self.findings.assumptions;
         let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));

@@ -5,7 +5,7 @@ use annotate_snippets::{Annotation, AnnotationKind, Snippet};
 use std::ops::Range;
 
 /// Longer lines are cut.
-const MAX_LINE_CHARS: usize = 400;
+pub(crate) const MAX_LINE_CHARS: usize = 400;
 
 /// Whether a terminal would obey `c` rather than show it: control characters, and those that reorder text.
 pub(crate) fn is_unprintable(c: char) -> bool {

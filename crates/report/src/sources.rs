@@ -1,5 +1,6 @@
 //! The texts that a report quotes, and which of an instruction's frames is the user's own.
 
+use crate::snippet::code_span;
 use scopewise_program::{Place, Site};
 use std::collections::BTreeMap;
 
@@ -25,6 +26,13 @@ impl Sources {
     /// What to call the file that was recorded as `path`.
     pub(crate) fn name<'a>(&'a self, path: &'a str) -> &'a str {
         self.files.get(path).map_or(path, |source| &source.name)
+    }
+
+    /// The code on the user's own line for `site`, if that is known.
+    pub(crate) fn own_line(&self, site: &Site) -> Option<&str> {
+        let place = Frames::of(site).own?;
+        let line = self.files.get(&*place.file)?.text.lines().nth(place.line as usize - 1)?;
+        Some(&line[code_span(line)]).filter(|code| !code.is_empty())
     }
 
     /// The file and line that stand for `site`: the user's own source if it is known, else the input.

@@ -3,7 +3,7 @@
 use crate::report::count;
 use crate::snippet::{Label, has_line, printable, snippets};
 use crate::sources::{Frames, header_name};
-use crate::{Failure, Fault, Gap, LaunchSummary, Litmus, Quantifier, Report, Step, Verdict};
+use crate::{Failure, Fault, Gap, LaunchSummary, Litmus, Report, Step, Verdict};
 use annotate_snippets::{Group, Level, Message, Renderer};
 use scopewise_program::Place;
 
@@ -24,8 +24,8 @@ impl Report {
     pub fn to_text(&self, style: Style) -> String {
         let groups = match self.error() {
             Some(failure) => vec![self.failure_group(&failure)],
-            None if let Some(file) = &self.wrote => {
-                vec![title(Level::NOTE.with_name("ok"), &format!("{}: wrote {file}, and ran nothing", self.file))]
+            None if self.wrote.is_some() => {
+                vec![title(Level::NOTE.with_name("ok"), &format!("{}: {}", self.file, self.result()))]
             }
             None => {
                 let faults = self.findings.faults.iter().map(|fault| self.fault_group(fault));
@@ -113,7 +113,7 @@ impl Report {
     }
 
     /// Says which library code a culprit's line stands for, and which calls lead to that line.
-    fn route(&self, step: &Step, frames: &Frames<'_>) -> Option<String> {
+    pub(crate) fn route(&self, step: &Step, frames: &Frames<'_>) -> Option<String> {
         let through = frames.library.map(|library| {
             format!("reaches `{}` through {}:{}", step.site.opcode, header_name(&library.file), library.line)
         });
@@ -124,7 +124,7 @@ impl Report {
         Some(format!("{} {}", self.place(own), clauses.join(", and ")))
     }
 
-    fn place(&self, place: &Place) -> String {
+    pub(crate) fn place(&self, place: &Place) -> String {
         format!("{}:{}", self.sources.name(&place.file), place.line)
     }
 
@@ -140,46 +140,24 @@ impl Report {
     /// The verdict, what it is about, and what it takes for granted.
     fn summary_group(&self) -> Group<'static> {
         let verdict = self.verdict();
-        let executions = count(self.findings.executions, "execution");
-        let (level, result) = match verdict {
-            Verdict::Ok => (Level::NOTE, format!("no fault; the search is complete after {executions}")),
-            Verdict::Inconclusive => (Level::WARNING, format!("no fault in {executions}, but others were not covered")),
-            Verdict::Fault | Verdict::Error => {
-                (Level::ERROR, format!("{} found", count(self.findings.faults.len() as u64, "fault")))
-            }
+        let level = match verdict {
+            Verdict::Ok => Level::NOTE,
+            Verdict::Inconclusive => Level::WARNING,
+            Verdict::Fault | Verdict::Error => Level::ERROR,
         };
-        let launch = self.launch.iter().map(LaunchSummary::text);
-        let model = self.model.iter().map(|model| format!("model {model}"));
-        let origin = self.origin.iter().map(|origin| format!("from {}:{}", origin.file, origin.line));
-        let subject: Vec<String> = launch.chain(model).chain(origin).collect();
+        let (result, subject) = (self.result(), self.subject());
         let assumptions = &self.findings.assumptions;
         let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));
         title(level.with_name(verdict.name()), &format!("{}: {result}", self.file))
-            .elements((!subject.is_empty()).then(|| message(Level::INFO.with_name("checked"), &subject.join(", "))))
+            .elements((!subject.is_empty()).then(|| message(Level::INFO.with_name("checked"), &subject)))
             .elements(self.litmus.iter().flat_map(|litmus| self.litmus_messages(litmus)))
             .elements((!assumptions.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
     }
 
     fn litmus_messages(&self, litmus: &Litmus) -> Vec<Message<'static>> {
-        let answer = match (self.condition_holds(), litmus.quantifier) {
-            (None, _) => "is undecided: the search is not complete",
-            (Some(true), Quantifier::Exists) => "holds: the model allows such an outcome",
-            (Some(false), Quantifier::Exists) => "does not hold: there is no such outcome",
-            (Some(true), _) => "holds",
-            (Some(false), _) => "does not hold",
-        };
-        let mut messages =
-            vec![message(Level::INFO.with_name("condition"), &format!("`{}` {answer}", litmus.condition))];
-        if let Some(axioms) = self.forbidding_axioms() {
-            let cited = |(name, citation): &(String, Option<String>)| match citation {
-                Some(citation) => format!("`{name}` ({citation})"),
-                None => format!("`{name}`"),
-            };
-            let names: Vec<String> = axioms.iter().map(cited).collect();
-            let what = if litmus.quantifier == Quantifier::Forall { "any other outcome" } else { "that outcome" };
-            let noun = if names.len() == 1 { "axiom" } else { "axioms" };
-            messages.push(message(Level::NOTE, &format!("{what} is forbidden by the {noun} {}", names.join(", "))));
-        }
+        let condition = self.condition().map(|text| message(Level::INFO.with_name("condition"), &text));
+        let mut messages = Vec::from_iter(condition);
+        messages.extend(self.why_forbidden().map(|text| message(Level::NOTE, &text)));
         if let Some(columns) = &litmus.columns {
             let outcomes = &self.findings.outcomes;
             let heading = format!("{}{}", outcomes.len(), if self.is_complete() { "" } else { " so far" });
@@ -198,7 +176,7 @@ impl Report {
     }
 }
 
-fn sentence(step: &Step) -> String {
+pub(crate) fn sentence(step: &Step) -> String {
     format!("{} {}", step.thread, step.action).trim().to_owned()
 }
 

@@ -6,6 +6,7 @@ pub use quiet::run_quietly;
 
 use crate::check::Compilations;
 use crate::output::{self, Format, Printer};
+use crate::picture::Picture;
 use scopewise_report::{Gap, Origin, Progress, Report, Stop, Verdict};
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
@@ -39,6 +40,9 @@ pub struct Options {
     /// Text for people, or one line of JSON for each file
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// Also write a page with the source and a picture (FILE.html), or the picture alone (FILE.svg)
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
 }
 
 impl Options {
@@ -82,6 +86,8 @@ pub struct Job {
     pub threads: usize,
     /// Those of the whole call.
     pub compilations: Arc<Compilations>,
+    /// Whether its report will be drawn.
+    pub is_drawn: bool,
     time_limit: Option<Duration>,
     origin: Option<Origin>,
     started: OnceLock<Instant>,
@@ -91,7 +97,7 @@ pub struct Job {
 impl Job {
     fn new(Task { path, time_limit, origin }: Task, threads: usize, compilations: Arc<Compilations>) -> Job {
         let (progress, started, stop) = Default::default();
-        Job { path, progress, threads, compilations, time_limit, origin, started, stop }
+        Job { path, progress, threads, compilations, is_drawn: false, time_limit, origin, started, stop }
     }
 
     /// Starts the time that `--time-limit` bounds.
@@ -153,6 +159,11 @@ pub fn run_tasks(tasks: Vec<Task>, options: &Options, work: impl Fn(usize, &Job,
     if options.format == Format::Sarif {
         return output::error("`--format sarif` is not supported yet; use `text` or `json`");
     }
+    let inputs = tasks.iter().map(|task| task.path.as_path());
+    let picture = match options.report.as_ref().map(|path| Picture::new(path, inputs)).transpose() {
+        Ok(picture) => picture,
+        Err(refusal) => return output::error(&refusal),
+    };
     let workers = options.jobs().get();
     let (threads, compilations) = (workers.min(MAX_THREADS).div_ceil(tasks.len().max(1)), Arc::default());
     let new_job = |task: Task| {
@@ -162,7 +173,7 @@ pub fn run_tasks(tasks: Vec<Task>, options: &Options, work: impl Fn(usize, &Job,
             Arc::clone(&compilations),
         )
     };
-    let jobs: Arc<[Job]> = tasks.into_iter().map(new_job).collect();
+    let jobs: Arc<[Job]> = tasks.into_iter().map(|task| Job { is_drawn: picture.is_some(), ..new_job(task) }).collect();
     stop_on_interrupt(Arc::clone(&jobs));
 
     let taken = AtomicUsize::new(0);
@@ -186,7 +197,7 @@ pub fn run_tasks(tasks: Vec<Task>, options: &Options, work: impl Fn(usize, &Job,
             }
         }
         drop(sender);
-        supervise(&jobs, options, &receiver)
+        supervise(&jobs, options, &receiver, picture)
     })
 }
 
@@ -207,7 +218,12 @@ fn interrupt(jobs: &[Job]) {
     jobs.iter().rev().for_each(|job| job.stop(Stop::Interrupt));
 }
 
-fn supervise(jobs: &[Job], options: &Options, reports: &Receiver<(usize, Report)>) -> Verdict {
+fn supervise(
+    jobs: &[Job],
+    options: &Options,
+    reports: &Receiver<(usize, Report)>,
+    mut picture: Option<Picture>,
+) -> Verdict {
     let mut printer = Printer::new(options.format);
     let mut waiting = BTreeMap::new();
     let mut printed = 0;
@@ -227,6 +243,9 @@ fn supervise(jobs: &[Job], options: &Options, reports: &Receiver<(usize, Report)
                 interrupt(jobs);
                 verdict = after_failed_write(&error, verdict);
             }
+            if let Some(picture) = &mut picture {
+                picture.add(report);
+            }
         }
         jobs[printed..].iter().for_each(Job::stop_if_overdue);
         if let Some(job) = jobs.get(printed) {
@@ -236,7 +255,7 @@ fn supervise(jobs: &[Job], options: &Options, reports: &Receiver<(usize, Report)
     if writable && let Err(error) = printer.finish() {
         verdict = after_failed_write(&error, verdict);
     }
-    verdict
+    picture.and_then(|picture| picture.write().err()).map_or(verdict, |failure| output::error(&failure))
 }
 
 /// A reader that has gone away wanted no more.

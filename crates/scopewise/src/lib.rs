@@ -25,6 +25,7 @@ mod mapping;
 mod model;
 mod nvcc;
 mod output;
+mod picture;
 mod platform;
 mod probe;
 mod run;

@@ -89,7 +89,7 @@ fn search_exactly(settings: &Settings<'_>, job: &Job, test: &Test, choice: &Choi
     let settling = findings.outcomes.iter().find(|outcome| settles(outcome));
     let (mut execution, mut forbidden_by) = Default::default();
     match settling {
-        Some(outcome) if quantifier(condition) != Quantifier::Exists => {
+        Some(outcome) if job.is_drawn || quantifier(condition) != Quantifier::Exists => {
             execution =
                 scopewise_exact::witness(program, model, &|it| it == outcome, &job.progress).unwrap_or_default();
         }

@@ -1,0 +1,103 @@
+//! The sections on a fault, a witness, a gap and an error.
+
+use super::listing::Listing;
+use super::{bullets, figure, help, verbatim};
+use crate::markup::{Markup, put};
+use crate::picture::diagram;
+use crate::snippet::has_line;
+use crate::sources::Frames;
+use crate::text::sentence;
+use crate::{Execution, Failure, Fault, Gap, Report, Step};
+
+pub(super) fn fault(out: &mut Markup, report: &Report, fault: &Fault, id: String) {
+    heading(out, "fault", fault.kind.name(), &fault.message);
+    let mut listing = Listing::new(&report.sources, id);
+    let remarks = culprits(report, &mut listing, &fault.culprits);
+    bullets(out, &[&fault.notes[..], &remarks].concat());
+    help(out, fault.help.as_deref());
+    if report.mapping.is_some() && !fault.execution.events.is_empty() {
+        put!(out, "<h3>An execution of the lowering that has this outcome</h3>\n");
+    }
+    execution(out, report, &fault.execution, &fault.steps, listing);
+    put!(out, "</section>\n");
+}
+
+pub(super) fn witness(out: &mut Markup, report: &Report, witness: &Execution, id: String) {
+    heading(out, "ok", "witness", "an execution that satisfies the condition");
+    execution(out, report, witness, &witness.steps(), Listing::new(&report.sources, id));
+    put!(out, "</section>\n");
+}
+
+pub(super) fn gap(out: &mut Markup, report: &Report, gap: &Gap, id: String) {
+    heading(out, "inconclusive", "not covered", &gap.message);
+    let mut listing = Listing::new(&report.sources, id);
+    bullets(out, &culprits(report, &mut listing, &gap.culprits));
+    help(out, gap.help.as_deref());
+    listing.write(out);
+    put!(out, "</section>\n");
+}
+
+pub(super) fn failure(out: &mut Markup, report: &Report, Failure { error, file, log }: &Failure, id: String) {
+    let sources = &report.sources;
+    let mut listing = Listing::new(sources, id);
+    let source = file.as_ref().map_or(Some(&sources.input), |file| sources.files.get(file));
+    match (source, error.line) {
+        (Some(source), Some(line)) if has_line(source, line) => listing.blame((source, line), error.message.clone()),
+        (_, Some(line)) => put!(out, "<p>At {}:{}</p>\n", file.as_deref().unwrap_or(&sources.input.name), line),
+        (_, None) => {}
+    }
+    help(out, error.help.as_deref());
+    listing.write(out);
+    if !log.is_empty() {
+        verbatim(out, "The compiler said", log);
+    }
+}
+
+/// Opens a section.
+pub(super) fn heading(out: &mut Markup, class: &str, tag: &str, text: &str) {
+    put!(out, "<section>\n<h2><span class=\"tag {}\">{}</span> ", class, tag);
+    out.sentence(text);
+    put!(out, "</h2>\n");
+}
+
+/// Labels the culprits' lines, and returns what else there is to say of them.
+fn culprits(report: &Report, listing: &mut Listing<'_>, culprits: &[Step]) -> Vec<String> {
+    let mut remarks = Vec::new();
+    for step in culprits {
+        let frames = Frames::of(&step.site);
+        let elsewhere = frames.own.filter(|_| report.sources.own_line(&step.site).is_none());
+        let label = sentence(step) + &elsewhere.map_or(String::new(), |place| format!(" ({})", report.place(place)));
+        if !listing.add_culprit(&step.site, label.clone()) {
+            remarks.push(label);
+        }
+        remarks.extend(report.route(step, &frames).filter(|route| !remarks.contains(route)));
+    }
+    remarks
+}
+
+/// The picture, and beside it the source and the steps in words.
+fn execution(out: &mut Markup, report: &Report, execution: &Execution, steps: &[Step], mut listing: Listing<'_>) {
+    (1..).zip(steps).for_each(|(number, step)| listing.add_step(&step.site, Some(number)));
+    execution.events.iter().for_each(|event| listing.add_step(&event.step.site, None));
+    put!(out, "<div class=\"beside\">\n");
+    if let Some(diagram) = diagram::draw(execution, &report.sources, &|site| listing.anchor(site)) {
+        figure(out, &diagram, "The execution, with a column for each thread");
+    }
+    put!(out, "<div class=\"rest\">\n");
+    listing.write(out);
+    if !steps.is_empty() {
+        put!(out, "<h3>How it happens</h3>\n<ol>\n");
+        for step in steps {
+            put!(out, "<li>");
+            out.sentence(&sentence(step));
+            match (report.sources.position(&step.site), listing.anchor(&step.site)) {
+                (Some((file, line)), Some(anchor)) => put!(out, r##" <a href="#{}">{}:{}</a>"##, anchor, file, line),
+                (Some((file, line)), None) => put!(out, r#" <span class="muted">{}:{}</span>"#, file, line),
+                (None, _) => {}
+            }
+            put!(out, "</li>\n");
+        }
+        put!(out, "</ol>\n");
+    }
+    put!(out, "</div>\n</div>\n");
+}
