@@ -1,4 +1,4 @@
-//! Times the search of C litmus tests beside GenMC and herd7. `docs/speed.md` has the method.
+//! Times the search of C litmus tests beside GenMC and herd7. `docs/figures.md` has the method.
 
 pub mod scale;
 

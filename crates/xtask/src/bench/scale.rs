@@ -1,4 +1,4 @@
-//! How the cost of a kernel with one synchronisation order grows. `docs/scale.md` has the method.
+//! How the cost of a kernel with one synchronisation order grows. `docs/figures.md` has the method.
 
 use super::{Bench, Options};
 use std::process::Command;
