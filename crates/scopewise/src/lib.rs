@@ -33,3 +33,7 @@ mod run;
 pub use api::{Arg, Check, Dim3, Fault, FaultKind, Location, Report, Verdict};
 #[doc(hidden)]
 pub use cli::main;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/api.md")]
+struct Manual;

@@ -1,9 +1,7 @@
 //! What the tests and the conformance suites share: labelled kernels, and running the binary on them.
 
-mod examples;
+pub mod manual;
 pub mod proofs;
-
-pub use examples::Example;
 
 use serde_json::Value;
 use std::ffi::OsStr;

@@ -4,6 +4,7 @@ mod atomic;
 mod bench;
 mod compiler;
 mod conformance;
+mod docs;
 mod fixtures;
 mod gpu_kernels;
 mod gpu_litmus;
@@ -43,6 +44,8 @@ enum Task {
     Bench(bench::Options),
     /// Times kernels with ten times the threads, and ten times the laps
     Scale(bench::Options),
+    /// Runs the commands that the README and the docs show, with the real compilers
+    Docs(docs::Options),
     /// Compiles the examples and the test kernels to their committed PTX
     Fixtures {
         /// Fail if a fixture is stale, and write nothing
@@ -101,6 +104,7 @@ fn main() -> ExitCode {
         Task::GpuAtomic { built } => built.map_or_else(atomic::build_for_gpu, Ok).and_then(|at| atomic::gpu::run(&at)),
         Task::Bench(options) => bench::run(&options),
         Task::Scale(options) => bench::scale::run(&options),
+        Task::Docs(options) => docs::run(options),
         Task::Fixtures { check } => fixtures::run(check),
         Task::Compiler { binary } => compiler::run(&binary),
         Task::GpuKernels { binary } => gpu_kernels::run(&binary),

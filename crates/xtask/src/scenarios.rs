@@ -2,7 +2,7 @@
 
 use crate::conformance::Suite;
 use std::fs;
-use xtask::{Example, Label, Result, check, read, summary};
+use xtask::{Label, Result, check, read, root, summary};
 
 /// Its `assert` fails unless the header is found, and the macro and the architecture arrive unchanged.
 const KERNEL: &str = "#include <cassert>\n#include \"size.h\"\n\
@@ -32,7 +32,7 @@ fn compiler_keys(suite: &Suite) -> Result<()> {
 }
 
 pub fn run(suite: &Suite) -> Result<()> {
-    let (directory, examples) = (suite.shared.join("scenarios"), Example::all()?);
+    let (directory, page) = (suite.shared.join("scenarios"), read(&root().join("docs/scenarios.md"))?);
     let table = read(&directory.join("expected.tsv"))?;
     let rows: Vec<_> = table.lines().skip(1).filter(|line| !line.trim().is_empty()).collect();
     let mut wrong = 0;
@@ -44,7 +44,7 @@ pub fn run(suite: &Suite) -> Result<()> {
         let report = &check(&suite.binary, &[directory.join(scenario)], &label.options)?[0];
         let result = if !label.accepts(report) {
             format!("WRONG: expected {expect}, got {}", summary(report))
-        } else if !examples.iter().any(|example| example.args == ["check", scenario, "--platform", platform]) {
+        } else if !page.contains(&format!("$ scopewise check {scenario} --platform {platform}\n")) {
             "WRONG: it is not a worked example in the docs".to_owned()
         } else {
             format!("as expected ({expect})")

@@ -6,6 +6,8 @@ mod c_litmus;
 mod compiler;
 mod library;
 mod litmus;
+#[cfg(unix)]
+mod manual;
 mod mapping;
 mod platforms;
 mod project;

@@ -201,22 +201,3 @@ fn a_wrong_call_is_an_error() {
         project.mapping(args).expect(2, words);
     }
 }
-
-/// A search of six operations takes too long here, so it stops at five.
-#[test]
-fn the_page_of_answers_quotes_the_output() {
-    let (project, page) = (project(), text("docs/seq-cst.md"));
-    for path in xtask::files(&xtask::root().join("examples/mapping"), &["litmus", "toml"]).unwrap() {
-        project
-            .write(&format!("examples/mapping/{}", path.file_name().unwrap().display()), xtask::read(&path).unwrap());
-    }
-    let examples: Vec<&str> = page.split("\n$ scopewise mapping ").skip(1).collect();
-    assert!(examples.len() > 5);
-    for example in examples {
-        let mut lines = example.lines().take_while(|&line| line != "```");
-        let output = project.mapping(&lines.next().unwrap().replace("--ops 6", "--ops 5")).stdout;
-        for line in lines {
-            assert!(output.contains(&line.replace("up to 6", "up to 5")), "no `{line}` in:\n{output}");
-        }
-    }
-}

@@ -1,31 +1,12 @@
 //! Scenarios, platforms and forward progress.
 
 use crate::{Project, ptx};
-use std::path::Path;
-use xtask::{Example, Result, SCENARIO_DIRECTORY, files, read, root};
 
 /// Each step's keys are separated by `; `.
 fn scenario(head: &str, steps: &[&str]) -> String {
     let steps: String = steps.iter().map(|step| format!("[[step]]\n{}\n", step.replace("; ", "\n"))).collect();
     let buffers = "a = { bytes = 8, memory = 'gpu0' }\nb = { type = 'i32', init = [1, 2], memory = 'mapped' }";
     format!("{head}\n[buffers]\n{buffers}\n{steps}")
-}
-
-#[test]
-fn the_docs_examples_hold_on_the_committed_compiler_output() -> Result<()> {
-    let project = Project::new();
-    let compiled = |text: &str| text.replace(".cu", ".ptx").replace(".hip", ".ll");
-    for file in files(&root().join(SCENARIO_DIRECTORY), &["toml", "cu", "ptx", "hip", "ll"])? {
-        let (name, text) = (file.file_name().unwrap().to_str().unwrap(), read(&file)?);
-        project.write(name, if name.ends_with(".toml") { compiled(&text) } else { text });
-    }
-    let examples = Example::all()?;
-    assert!(examples.len() >= 24);
-    for mut example in examples {
-        example.args[1] = compiled(&example.args[1]);
-        example.run(Path::new(env!("CARGO_BIN_EXE_scopewise")), project.0.path())?;
-    }
-    Ok(())
 }
 
 #[test]
