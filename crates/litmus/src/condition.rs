@@ -98,12 +98,6 @@ impl Condition {
 }
 
 impl Parser<'_> {
-    /// Whether the threads' code ends here.
-    pub fn at_condition(&self) -> bool {
-        matches!(self.tokens.peek(0).text, "" | "~" | "not" | "exists" | "forall" | "locations" | "filter")
-            && self.tokens.peek(1).text != ":"
-    }
-
     pub fn condition(&mut self) -> Parsed<Condition> {
         let (mut filters, mut listed, begin) = (Vec::new(), false, self.tokens.at);
         loop {

@@ -4,6 +4,7 @@
 //! hold signed 32-bit integers.
 
 pub mod c;
+mod cells;
 mod condition;
 mod copies;
 mod instruction;
@@ -13,6 +14,7 @@ mod place;
 mod print;
 mod tokens;
 
+pub use cells::{Cell, cells};
 pub use condition::{Condition, Quantifier};
 pub use instruction::{Instruction, Operation, Source};
 pub use place::Place;

@@ -45,7 +45,7 @@ pub fn parse(text: &str) -> Parsed<Test> {
         }
         parser.threads[thread].registers[known].1 = value;
     }
-    while !parser.at_condition() {
+    while !parser.tokens.at_condition() {
         parser.row()?;
     }
     parser.resolve_labels()?;

@@ -218,6 +218,12 @@ impl<'a> Tokens<'a> {
         self.list[(self.at + ahead).min(self.list.len() - 1)]
     }
 
+    /// Whether the threads' code ends here.
+    pub fn at_condition(&self) -> bool {
+        matches!(self.peek(0).text, "" | "~" | "not" | "exists" | "forall" | "locations" | "filter")
+            && self.peek(1).text != ":"
+    }
+
     pub fn previous(&self) -> Token<'a> {
         self.list[self.at.saturating_sub(1)]
     }

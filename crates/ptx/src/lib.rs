@@ -4,9 +4,11 @@ mod arith;
 mod device;
 mod launch;
 mod lower;
+mod outline;
 mod syntax;
 
 pub use device::{DeviceBuffer, DeviceLaunch, DeviceVariable};
+pub use outline::Outline;
 pub use scopewise_launch::{Arg, Element, LaunchOptions, Launched};
 
 use scopewise_program::InputError;

@@ -23,6 +23,7 @@ impl Report {
                 self.add_findings(&mut object);
                 self.run.iter().for_each(|run| run.add_json(&mut object));
                 self.mapping.iter().for_each(|mapping| mapping.add_json(&mut object));
+                self.remedy.iter().for_each(|remedy| self.add_remedy_json(remedy, &mut object));
                 self.final_memory.iter().for_each(|memory| memory.add_json(&mut object));
             }
         }
@@ -66,7 +67,7 @@ impl Report {
         }
     }
 
-    fn fault_json(&self, fault: &Fault) -> Value {
+    pub(crate) fn fault_json(&self, fault: &Fault) -> Value {
         json!({
             "kind": fault.kind.name(),
             "message": fault.message,

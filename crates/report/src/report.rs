@@ -1,6 +1,6 @@
 //! The report on one input, and the rules that give its verdict.
 
-use crate::{Execution, FinalMemory, Findings, Gap, Mapping, Run, Source, Sources, sources};
+use crate::{Execution, FinalMemory, Findings, Gap, Mapping, Remedy, Run, Source, Sources, sources};
 use scopewise_program::{InputError, Site};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -137,6 +137,8 @@ pub struct Report {
     pub run: Option<Run>,
     /// For a mapping, what was checked.
     pub mapping: Option<Mapping>,
+    /// For `fix` and `relax`, their advice.
+    pub remedy: Option<Remedy>,
     /// The file that was written instead of a run.
     pub wrote: Option<String>,
     /// What the search found.
@@ -175,7 +177,9 @@ impl Report {
         let faults = self.findings.faults.iter().flat_map(|fault| fault.culprits.iter().chain(&fault.steps));
         let gaps = self.findings.gaps.iter().flat_map(|gap| &gap.culprits);
         let events = self.findings.faults.iter().flat_map(|fault| &fault.execution.events).map(|event| &event.step);
-        let frames = faults.chain(events).chain(gaps).flat_map(|step| sources::Frames::of(&step.site).shown());
+        let sites = faults.chain(events).chain(gaps).map(|step| &step.site);
+        let frames =
+            sites.chain(self.remedy.iter().flat_map(Remedy::sites)).flat_map(|it| sources::Frames::of(it).shown());
         let failure = self.failure.iter().filter_map(|failure| failure.file.clone());
         frames.map(|place| place.file.to_string()).chain(failure).collect()
     }

@@ -110,7 +110,7 @@ const LIBRARY_DIRECTORIES: &[&str] = &[
     "/.cargo/git/",
 ];
 
-fn is_library(path: &str) -> bool {
+pub(crate) fn is_library(path: &str) -> bool {
     let path = format!("/{path}").replace('\\', "/").replace("//", "/").to_ascii_lowercase();
     let versioned_toolkit = path.starts_with("/usr/local/cuda") && path.contains("/include/");
     versioned_toolkit || LIBRARY_DIRECTORIES.iter().any(|directory| path.contains(directory))

@@ -13,6 +13,8 @@ impl Report {
             failure.error.message
         } else if let Some(file) = &self.wrote {
             format!("wrote {file}, and ran nothing")
+        } else if let Some(result) = self.remedy.as_ref().and_then(|remedy| self.remedy_result(remedy)) {
+            result
         } else if let Some(run) = &self.run {
             let result = match self.verdict() {
                 Verdict::Ok => "no fault showed",

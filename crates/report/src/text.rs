@@ -35,7 +35,8 @@ impl Report {
                     (_, Some(mapping)) => self.mapping_group(mapping),
                     _ => self.summary_group(),
                 };
-                faults.chain(gaps).chain([summary]).collect()
+                let advice = self.remedy.iter().flat_map(|remedy| self.remedy_groups(remedy));
+                advice.chain(faults).chain(gaps).chain([summary]).collect()
             }
         };
         let renderer = match style {
@@ -77,7 +78,7 @@ impl Report {
             .elements(error.help.iter().map(|help| message(Level::HELP, help)))
     }
 
-    fn fault_group(&self, fault: &Fault) -> Group<'static> {
+    pub(crate) fn fault_group(&self, fault: &Fault) -> Group<'static> {
         let heading = Level::ERROR.with_name("fault").primary_title(printable(&fault.message)).id(fault.kind.name());
         let steps = (!fault.steps.is_empty()).then(|| list(Level::NOTE, "how it happens:", self.steps(&fault.steps)));
         self.with_culprits(Group::with_title(heading), &fault.culprits)
@@ -93,7 +94,7 @@ impl Report {
     }
 
     /// Labels each culprit at its source line or, failing that, at its line of the input.
-    fn with_culprits(&self, group: Group<'static>, culprits: &[Step]) -> Group<'static> {
+    pub(crate) fn with_culprits(&self, group: Group<'static>, culprits: &[Step]) -> Group<'static> {
         let input = &self.sources.input;
         let mut labels = Vec::new();
         let mut notes = Vec::new();
@@ -128,7 +129,7 @@ impl Report {
         format!("{}:{}", self.sources.name(&place.file), place.line)
     }
 
-    fn steps(&self, steps: &[Step]) -> Vec<String> {
+    pub(crate) fn steps(&self, steps: &[Step]) -> Vec<String> {
         let digits = steps.len().to_string().len();
         let line = |(number, step): (usize, &Step)| match self.sources.position(&step.site) {
             Some((file, line)) => format!("{number:digits$}. {} ({file}:{line})", sentence(step)),
@@ -151,6 +152,7 @@ impl Report {
         title(level.with_name(verdict.name()), &format!("{}: {result}", self.file))
             .elements((!subject.is_empty()).then(|| message(Level::INFO.with_name("checked"), &subject)))
             .elements(self.litmus.iter().flat_map(|litmus| self.litmus_messages(litmus)))
+            .elements(self.remedy.iter().flat_map(Report::remedy_messages))
             .elements((!assumptions.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
     }
 

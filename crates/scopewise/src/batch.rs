@@ -1,5 +1,6 @@
 //! Runs one job for each file: in parallel, within a time limit, until Ctrl-C, and with the reports in input order.
 
+mod part;
 mod quiet;
 
 pub use quiet::run_quietly;

@@ -2,6 +2,7 @@
 
 use crate::{check, mapping, output, probe, run};
 use clap::{Parser, Subcommand};
+use scopewise_report::Goal;
 use std::process::ExitCode;
 
 /// Proves or refutes the synchronisation of GPU kernels.
@@ -22,6 +23,10 @@ enum Command {
     Probe(probe::Args),
     /// Is this lowering of C++ atomics to PTX sound? Searches for a program that refutes it
     Mapping(mapping::Args),
+    /// What is the cheapest repair? Searches for the orders, scopes, fences and barriers that make the check pass
+    Fix(check::remedy::Args),
+    /// What can be weakened? Lists the synchronisation that can go, and the execution that needs each of the rest
+    Relax(check::remedy::Args),
     #[command(name = run::worker::COMMAND, hide = true)]
     KernelWorker,
 }
@@ -37,6 +42,8 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Probe(args) => probe::run(&args),
         Command::Mapping(args) => mapping::run(&args),
+        Command::Fix(args) => check::remedy::run(Goal::Fix, &args),
+        Command::Relax(args) => check::remedy::run(Goal::Relax, &args),
         Command::KernelWorker => run::worker::main(),
     };
     ExitCode::from(verdict.exit_code())

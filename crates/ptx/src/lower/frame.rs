@@ -17,7 +17,7 @@ const LOCAL_GAP: u64 = 1 << 16;
 /// The hardware's limit for a thread.
 const MAX_LOCAL_BYTES: u64 = 512 << 10;
 /// Beyond this many, source frames lose their middle.
-const MAX_SOURCE_FRAMES: usize = 64;
+pub const MAX_SOURCE_FRAMES: usize = 64;
 
 /// So many bytes (1, 2, 4 or 8) at an offset that is a multiple of their number. Two spans nest or are disjoint.
 type Span = (u64, u8);
@@ -206,12 +206,7 @@ impl<'a> Lowerer<'a, '_> {
         if let Some((_, frames)) = self.frame.latest.as_ref().filter(|latest| latest.0 == loc) {
             return frames.clone();
         }
-        let locs = &self.frame.function.locs;
-        let chain = std::iter::successors(Some(&locs[loc as usize]), |inner| Some(&locs[inner.inlined_at? as usize]));
-        // Line 0 marks code that belongs to no one line.
-        let places = chain.filter(|loc| loc.line != 0).filter_map(|loc| {
-            Some(Place { file: self.unit.files.get(&loc.file)?.clone(), line: loc.line, column: loc.column })
-        });
+        let places = self.unit.places(self.frame.function, loc);
         let mut frames: Vec<_> = places.chain(self.frame.call_site.iter().cloned()).collect();
         if frames.len() > MAX_SOURCE_FRAMES {
             frames.drain(MAX_SOURCE_FRAMES / 2..frames.len() - MAX_SOURCE_FRAMES / 2);

@@ -19,6 +19,7 @@ mod warp;
 use crate::syntax::{self, Function, Statement, SymbolId, Unit};
 use external::Constants;
 use frame::Frame;
+pub use frame::MAX_SOURCE_FRAMES;
 use plan::Plan;
 use qualifiers::Qualifiers;
 use rustc_hash::FxHashMap;

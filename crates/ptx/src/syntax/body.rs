@@ -23,7 +23,7 @@ impl<'a> Parser<'a> {
     }
 
     fn statement(&mut self) -> Parsed<()> {
-        let line = self.lexer.line;
+        let (line, start) = (self.lexer.line, self.lexer.start);
         if let Token::Dot(_) = self.lexer.token {
             let external = self.linkage()?;
             return self.variables(external);
@@ -34,6 +34,7 @@ impl<'a> Parser<'a> {
         } else {
             None
         };
+        let starts = [start, self.lexer.start];
         let name = self.lexer.name("an instruction or `}`")?;
         if guard.is_none() && self.lexer.eat(":")? {
             return self.label(name, line);
@@ -42,7 +43,7 @@ impl<'a> Parser<'a> {
             let message = format!("expected an instruction, found {}", Token::Name(name));
             return Err(scopewise_program::InputError::at(line, message));
         }
-        self.instruction(name, line, guard)
+        self.instruction(name, line, starts, guard)
     }
 
     fn label(&mut self, name: &'a str, line: u32) -> Parsed<()> {
@@ -74,7 +75,13 @@ impl<'a> Parser<'a> {
         Ok(self.scopes.mention_label(name, line))
     }
 
-    fn instruction(&mut self, mnemonic: &str, line: u32, guard: Option<(Register, bool)>) -> Parsed<()> {
+    fn instruction(
+        &mut self,
+        mnemonic: &str,
+        line: u32,
+        starts: [u32; 2],
+        guard: Option<(Register, bool)>,
+    ) -> Parsed<()> {
         let mut opcode = mnemonic.to_owned();
         while let Token::Dot(qualifier) = self.lexer.token {
             opcode.extend([".", qualifier]);
@@ -85,6 +92,7 @@ impl<'a> Parser<'a> {
             self.opcodes.insert(opcode.clone());
             opcode
         });
+        let opcode_end = self.lexer.previous_end;
         let operands = self.until(";", |parser| match mnemonic {
             "bra" => parser.label_mention().map(Operand::Label),
             "call" if parser.lexer.eat("(")? => Ok(Operand::List(parser.until(")", |p| p.operand(0))?.into())),
@@ -99,7 +107,8 @@ impl<'a> Parser<'a> {
                 });
             }
         }
-        let statement = Statement { line, loc: self.scopes.loc, guard, opcode, operands: operands.into() };
+        let offsets = [starts[0], starts[1], opcode_end, self.lexer.previous_end];
+        let statement = Statement { line, loc: self.scopes.loc, guard, opcode, operands: operands.into(), offsets };
         self.scopes.function.statements.push(statement);
         Ok(())
     }

@@ -36,6 +36,12 @@ pub struct Lexer<'a> {
     pub line: u32,
     /// The line of the token before it.
     pub previous_line: u32,
+    /// Where in the text the next token starts.
+    pub start: u32,
+    /// Where the one before it ends.
+    pub previous_end: u32,
+    /// Where `rest` ends.
+    end: usize,
 }
 
 fn is_word(byte: u8) -> bool {
@@ -52,15 +58,17 @@ impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Parsed<Self> {
         // NVRTC's output ends in a zero byte, which people save along with it.
         let rest = text.trim_start_matches('\u{feff}').trim_end_matches(|c: char| c == '\0' || c.is_whitespace());
-        let mut lexer = Lexer { rest, token: Token::End, line: 1, previous_line: 1 };
+        let end = text.len() - text.trim_start_matches('\u{feff}').len() + rest.len();
+        let mut lexer = Lexer { rest, token: Token::End, line: 1, previous_line: 1, start: 0, previous_end: 0, end };
         lexer.advance()?;
         Ok(lexer)
     }
 
     /// Returns the next token and moves past it.
     pub fn advance(&mut self) -> Parsed<Token<'a>> {
-        self.previous_line = self.line;
+        (self.previous_line, self.previous_end) = (self.line, (self.end - self.rest.len()) as u32);
         self.skip_blanks()?;
+        self.start = (self.end - self.rest.len()) as u32;
         let next = self.scan()?;
         Ok(std::mem::replace(&mut self.token, next))
     }

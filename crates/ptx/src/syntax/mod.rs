@@ -12,7 +12,7 @@ pub use constant::Constant;
 pub use parser::parse;
 
 use rustc_hash::FxHashMap;
-use scopewise_program::InputError;
+use scopewise_program::{InputError, Place};
 use std::sync::Arc;
 
 type Parsed<T> = Result<T, InputError>;
@@ -55,6 +55,16 @@ impl Unit {
             SymbolKind::Function(function) => Some(function),
             _ => None,
         }
+    }
+
+    /// The source lines that an entry of [`Function::locs`] stands for, innermost first.
+    pub fn places(&self, function: &Function, loc: u32) -> impl Iterator<Item = Place> {
+        let locs = &function.locs;
+        let chain = std::iter::successors(Some(&locs[loc as usize]), |inner| Some(&locs[inner.inlined_at? as usize]));
+        // Line 0 marks code that belongs to no one line.
+        chain.filter(|loc| loc.line != 0).filter_map(|loc| {
+            Some(Place { file: self.files.get(&loc.file)?.clone(), line: loc.line, column: loc.column })
+        })
     }
 
     pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {
@@ -208,6 +218,8 @@ pub struct Statement {
     /// With its qualifiers.
     pub opcode: Arc<str>,
     pub operands: Box<[Operand]>,
+    /// Where in the text it starts, its opcode starts and ends, and it ends.
+    pub offsets: [u32; 4],
 }
 
 impl Statement {

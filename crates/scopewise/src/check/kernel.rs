@@ -1,12 +1,13 @@
 //! Checks kernels with the fast search.
 
-use super::Settings;
+use super::{Settings, remedy};
 use crate::batch::Job;
 use crate::{clang, files, nvcc};
-use scopewise_launch::{FrontEnd, Vendor};
+use scopewise_launch::{FrontEnd, Launched, Vendor};
 use scopewise_platform::Platform;
 use scopewise_program::{InputError, Program};
-use scopewise_report::{Failure, Findings, Gap, LaunchSummary, Report, Source};
+use scopewise_remedy::Draft;
+use scopewise_report::{Failure, Findings, Gap, LaunchSummary, Report, Shape, Source};
 use scopewise_scenario::{check_cooperative, check_vendor, place_launch};
 use std::path::Path;
 
@@ -89,26 +90,43 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
     let (vendor, platform) = (language.vendor(), settings.platform.as_ref());
     let model = model(settings, vendor, report)?;
     platform.map_or(Ok(()), |platform| check_vendor(vendor, platform))?;
-    if settings.launch.cooperative {
-        check_cooperative(settings.launch.grid, settings.resident)?;
-    }
+    remedy::check_language(settings, language)?;
+    let fits = |grid| if settings.launch.cooperative { check_cooperative(grid, settings.resident) } else { Ok(()) };
+    fits(settings.launch.grid)?;
     let Some(kernels) = load((&job.path, language), (settings.nvcc, settings.clang), platform, job, report)? else {
         return Ok(());
     };
-    let mut launched = scopewise_launch::launch(&*kernels.front_end, &settings.launch)?;
-    match platform {
-        Some(platform) => place_launch(&mut launched, platform)?,
-        None => launched.assumptions.extend((vendor == Vendor::Amd).then(|| NO_AMD_PLATFORM.to_owned())),
-    }
+    let launched = launch(&*kernels.front_end, None, settings)?;
     report.launch = launched.program.launches.first().map(|launch| LaunchSummary {
         kernel: launch.name.clone(),
         grid: launch.grid,
         block: launch.block,
         cluster: launch.cluster,
     });
-    report.findings = search(&launched.program, model, settings, job);
+    if let Some(goal) = settings.goal {
+        let draft = Draft::kernel(&report.sources.input.text, launched.program)?;
+        (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, shape, job| {
+            shape.map_or(Ok(()), |(grid, _)| fits(grid))?;
+            let launched = launch(&scopewise_ptx::Module::parse(text)?, shape, settings)?;
+            Ok(search(&launched.program, model, settings, job))
+        });
+    } else {
+        report.findings = search(&launched.program, model, settings, job);
+    }
     report.findings.assumptions.splice(..0, kernels.assumptions.into_iter().chain(launched.assumptions));
     Ok(())
+}
+
+/// The launch that the options describe, with another grid and block if `shape` gives them.
+fn launch(front_end: &dyn FrontEnd, shape: Option<Shape>, settings: &Settings<'_>) -> Result<Launched, InputError> {
+    let mut options = settings.launch.clone();
+    (options.grid, options.block) = shape.unwrap_or((options.grid, options.block));
+    let mut launched = scopewise_launch::launch(front_end, &options)?;
+    match &settings.platform {
+        Some(platform) => place_launch(&mut launched, platform)?,
+        None => launched.assumptions.extend((front_end.vendor() == Vendor::Amd).then(|| NO_AMD_PLATFORM.to_owned())),
+    }
+    Ok(launched)
 }
 
 /// The name of the model for this vendor's code, which the report is told too.

@@ -1,6 +1,6 @@
 //! Checks a litmus test with the search for C tests where that is complete, and otherwise with the exact one.
 
-use super::Settings;
+use super::{Settings, remedy};
 use crate::batch::Job;
 use crate::model::Choice;
 use crate::platform::litmus::Placed;
@@ -8,10 +8,13 @@ use scopewise_cpp::{Answer, Search};
 use scopewise_litmus::{Condition, Language, Operation, Test};
 use scopewise_model::Axiom;
 use scopewise_program::{Fence, Scope, Site};
+use scopewise_remedy::Draft;
 use scopewise_report::{Execution, Failure, Fault, FaultKind, Findings, Litmus, Quantifier, Report, Step};
 use std::cell::LazyCell;
 
 const FILTERED: &str = "the executions that the `filter` rejects do not happen, so their races do not count";
+
+const UNWANTED: &str = "the outcome that `exists` asks about is taken to be the unwanted one, as under `~exists`";
 
 /// The exact search is not asked which axioms forbid an outcome of a test with more executions than this.
 const MAX_EXPLAINED: u64 = 10_000;
@@ -29,13 +32,29 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     let test = Test::parse(&report.sources.input.text)?;
     let choice = settings.models.for_test(&test)?;
     report.model = Some(choice.name.clone());
-    let Searched { mut findings, settling, forbidden_by } = match search_c(settings, job, &test, choice) {
+    let Some(goal) = settings.goal else { return judge(settings, &test, choice, job, report) };
+    let draft = Draft::litmus(&report.sources.input.text)?;
+    (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, _, job| {
+        let (mut test, mut report) = (Test::parse(text)?, Report::default());
+        if quantifier(&test.condition) == Quantifier::Exists {
+            test.condition.quantifier = scopewise_litmus::Quantifier::NotExists;
+        }
+        judge(settings, &test, choice, job, &mut report).map(|()| report.findings)
+    });
+    if let Some(remedy) = report.remedy.as_mut().filter(|_| quantifier(&test.condition) == Quantifier::Exists) {
+        remedy.notes.insert(0, UNWANTED.to_owned());
+    }
+    Ok(())
+}
+
+fn judge(settings: &Settings<'_>, test: &Test, choice: &Choice, job: &Job, report: &mut Report) -> Result<(), Failure> {
+    let Searched { mut findings, settling, forbidden_by } = match search_c(settings, job, test, choice) {
         Some(searched) => searched,
-        None => search_exactly(settings, job, &test, choice)?,
+        None => search_exactly(settings, job, test, choice)?,
     };
     let (condition, columns) = (&test.condition, test.column_names());
     let (quantifier, witnessed) = (quantifier(condition), settling.is_some());
-    findings.assumptions.extend(assumptions(&test, choice));
+    findings.assumptions.extend(assumptions(test, choice));
     findings.assumptions.extend((test.language == Language::C && condition.has_filter()).then(|| FILTERED.to_owned()));
     match settling {
         Some((_, execution)) if quantifier == Quantifier::Exists => report.witness = Some(execution),

@@ -5,6 +5,7 @@ mod compilations;
 mod kernel;
 mod litmus;
 mod project;
+pub mod remedy;
 mod scenario;
 
 use crate::batch::{self, Job};
@@ -17,7 +18,7 @@ use scopewise_fast::{Assumption, ForwardProgress};
 use scopewise_launch::LaunchOptions;
 use scopewise_platform::Platform;
 use scopewise_program::InputError;
-use scopewise_report::{Failure, Report, Verdict};
+use scopewise_report::{Failure, Goal, Report, Verdict};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -109,6 +110,8 @@ pub struct Settings<'a> {
     nvcc: &'a nvcc::Options,
     clang: &'a clang::Options,
     list_outcomes: bool,
+    /// What to edit the code for, if not only to check it.
+    goal: Option<Goal>,
 }
 
 impl Args {
@@ -168,6 +171,7 @@ pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
         nvcc: &args.nvcc,
         clang: &args.clang,
         list_outcomes: true,
+        goal: None,
     })
 }
 

@@ -1,12 +1,14 @@
 //! Checks a scenario: several launches on a platform.
 
-use super::Settings;
 use super::kernel::{self, Language};
+use super::{Settings, remedy};
 use crate::batch::Job;
 use crate::{files, platform};
+use scopewise_launch::FrontEnd;
 use scopewise_program::{InputError, Place, Site};
-use scopewise_report::{Failure, Gap, Report, Source, Step};
-use scopewise_scenario::{At, Doubt, Error, Scenario};
+use scopewise_remedy::Draft;
+use scopewise_report::{Failure, Findings, Gap, Report, Source, Step};
+use scopewise_scenario::{At, Doubt, Error, Scenario, System};
 use std::path::Path;
 
 pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<(), Failure> {
@@ -28,6 +30,7 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     let directory = job.path.parent().unwrap_or(Path::new(""));
     let source = directory.join(&scenario.source.value);
     let language = language(&scenario, &source).map_err(own)?;
+    remedy::check_language(settings, language)?;
     let model = kernel::model(settings, language.vendor(), report)?;
     let platform = match (&settings.platform, &scenario.platform) {
         (Some(platform), _) => platform.clone(),
@@ -48,13 +51,28 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     else {
         return Ok(());
     };
-    let system = scenario.build(&*kernels.front_end, &platform, &file).map_err(|error| match error {
-        Error::Scenario(error) => own(error),
-        Error::Code(error) => error.into(),
-    })?;
-    report.findings = kernel::search(&system.program, model, settings, job);
-    report.findings.assumptions.splice(..0, kernels.assumptions.into_iter().chain(system.assumptions));
-    report.findings.gaps.extend(system.doubts.into_iter().map(|doubt| gap(doubt, &file)));
+    let build = |front_end: &dyn FrontEnd| {
+        scenario.build(front_end, &platform, &file).map_err(|error| match error {
+            Error::Scenario(error) => own(error),
+            Error::Code(error) => error.into(),
+        })
+    };
+    let search = |system: System, job: &Job| -> Findings {
+        let mut findings = kernel::search(&system.program, model, settings, job);
+        findings.assumptions.splice(..0, system.assumptions);
+        findings.gaps.extend(system.doubts.into_iter().map(|doubt| gap(doubt, &file)));
+        findings
+    };
+    let system = build(&*kernels.front_end)?;
+    if let Some(goal) = settings.goal {
+        let draft = Draft::scenario(&report.sources.input.text, system.program)?;
+        (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, _, job| {
+            Ok(search(build(&scopewise_ptx::Module::parse(text)?)?, job))
+        });
+    } else {
+        report.findings = search(system, job);
+    }
+    report.findings.assumptions.splice(..0, kernels.assumptions);
     files::add_sources(report, source.parent().unwrap_or(directory));
     Ok(())
 }

@@ -1,0 +1,159 @@
+//! A place that the user can edit, what it can become, and what that costs.
+
+use crate::strength::Strength;
+use scopewise_program::{Order, Scope, Site};
+use scopewise_report::OwnLines;
+use std::sync::Arc;
+
+/// A strength for each knob.
+pub type Settings = Vec<Strength>;
+
+/// Costs are multiplied by this, which leaves room below for preferences that only break ties.
+const UNIT: u64 = 1 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Load,
+    Store,
+    Update,
+    /// `red`, which cannot acquire.
+    Reduction,
+    /// At an mbarrier or a cluster's barrier.
+    Arrival,
+    /// At an mbarrier.
+    Wait,
+    Fence,
+    Barrier,
+    /// A fence with no order or scope to choose.
+    ProxyFence,
+    /// A wait for asynchronous copies.
+    CopyWait,
+}
+
+/// How an access or a fence is written in the source, which decides what the user would type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Spelling {
+    /// With an order and a scope, through a library.
+    #[default]
+    Arguments,
+    /// The likes of `atomicAdd`, which take neither.
+    Intrinsic,
+    Volatile,
+    Assembly,
+}
+
+#[derive(Clone, Debug)]
+pub struct Knob {
+    pub kind: Kind,
+    /// The instruction; for one to add, the line that it goes before.
+    pub site: Site,
+    /// The lines of the text that have its instructions.
+    pub lines: Vec<u32>,
+    /// For an instruction to add that has no order or scope, its text.
+    pub fixed_text: Option<&'static str>,
+    /// In a litmus test, whose instruction it is.
+    pub thread: Option<usize>,
+    pub spelling: Spelling,
+    /// Whether it adds an instruction.
+    pub is_new: bool,
+    /// Whether that goes between the instructions of one source line.
+    pub is_inside_line: bool,
+    /// Whether it reads in a loop that waits for other threads.
+    pub polls: bool,
+    pub current: Strength,
+    /// All that the language has for it, `current` included. The union of two is among them.
+    pub choices: Vec<Strength>,
+    /// How often it is thought to run.
+    pub weight: u64,
+    /// Of two equally costly edits, that with the lower value is made.
+    pub reluctance: u64,
+}
+
+impl Knob {
+    pub fn new(kind: Kind, site: Site, current: Strength, mut choices: Vec<Strength>) -> Knob {
+        choices.push(current);
+        choices.sort();
+        choices.dedup();
+        let (lines, fixed_text, thread, spelling, is_new, is_inside_line, polls, reluctance) = Default::default();
+        Knob {
+            kind,
+            site,
+            lines,
+            fixed_text,
+            thread,
+            spelling,
+            is_new,
+            is_inside_line,
+            polls,
+            current,
+            choices,
+            weight: 1,
+            reluctance,
+        }
+    }
+
+    /// One that adds an instruction.
+    pub fn insertion(kind: Kind, site: Site, choices: Vec<Strength>) -> Knob {
+        Knob { is_new: true, ..Knob::new(kind, site, Strength::NONE, choices) }
+    }
+
+    pub fn position(&self) -> (Arc<str>, u32) {
+        position(&self.site)
+    }
+
+    pub fn is_access(&self) -> bool {
+        matches!(self.kind, Kind::Load | Kind::Store | Kind::Update | Kind::Reduction)
+    }
+
+    /// What it costs to run at this strength; see docs/fix.md.
+    pub fn cost(&self, strength: Strength) -> u64 {
+        let (distance, atomicity) = match strength.scope() {
+            Scope::Thread | Scope::Wavefront => (1, 0),
+            Scope::Cta => (2, 1),
+            Scope::Cluster => (6, 2),
+            Scope::Gpu => (16, 3),
+            Scope::Sys => (64, 4),
+        };
+        let ordering = match strength.order() {
+            Order::Weak | Order::Relaxed => 0,
+            Order::Acquire => 2,
+            Order::Release => 3,
+            Order::AcqRel => 5,
+            Order::SeqCst => 8,
+        };
+        let cost = match self.kind {
+            _ if strength == Strength::NONE => 0,
+            Kind::Fence => (ordering + 1) * distance,
+            Kind::Barrier if strength == Strength::PLAIN => 3,
+            Kind::Barrier => 7 * distance,
+            Kind::ProxyFence if self.fixed_text.is_some_and(|text| text.contains("::")) => 8,
+            Kind::ProxyFence => 12,
+            Kind::CopyWait => 20,
+            _ => 1 + u64::from(strength.is_atomic()) + atomicity + ordering * distance,
+        };
+        cost * self.weight * UNIT
+    }
+
+    /// What it costs to raise it to this strength.
+    pub fn extra_cost(&self, strength: Strength) -> u64 {
+        if strength == self.current {
+            0
+        } else {
+            self.cost(strength) - self.cost(self.current) + UNIT + self.reluctance
+        }
+    }
+}
+
+/// The user's file and line, or no file and the line of the text.
+pub fn position(site: &Site) -> (Arc<str>, u32) {
+    OwnLines::of(site).places.first().map_or((Arc::default(), site.line), |place| (place.file.clone(), place.line))
+}
+
+/// The orders that the languages have for an access, `seq_cst` apart.
+pub fn orders(kind: Kind) -> &'static [Order] {
+    match kind {
+        Kind::Load | Kind::Wait => &[Order::Relaxed, Order::Acquire],
+        Kind::Store | Kind::Reduction | Kind::Arrival => &[Order::Relaxed, Order::Release],
+        _ => &[Order::Relaxed, Order::Acquire, Order::Release, Order::AcqRel],
+    }
+}

@@ -1,0 +1,56 @@
+//! The larger launches that keep a small one from making too much look safe.
+
+use crate::draft::Draft;
+use crate::trial::passes;
+use scopewise_report::{Findings, Shape, shape_name};
+
+pub const WARP: u64 = 32;
+
+pub fn size(extent: [u32; 3]) -> u64 {
+    extent.iter().map(|&length| u64::from(length)).product()
+}
+
+/// The least multiple of `extent` along x that has at least so many.
+fn at_least(extent: [u32; 3], wanted: u64) -> [u32; 3] {
+    [extent[0] * wanted.div_ceil(size(extent)) as u32, extent[1], extent[2]]
+}
+
+/// Offers `check` two blocks of two warps, parts of that if it does not pass, and three blocks. Returns a note for each
+/// launch that did not pass, with the error if the kernel cannot be launched so.
+pub fn widen(draft: &Draft, check: &mut dyn FnMut(Shape) -> Findings) -> Vec<String> {
+    let Some(given @ (grid, block)) = draft.launch else { return Vec::new() };
+    let cluster = size(draft.program.launches[0].cluster);
+    let (two, warps) = (at_least(grid, 2 * cluster), at_least(block, 2 * WARP));
+    let (mut tried, mut notes) = (vec![(given, true)], Vec::new());
+    let mut holds = |shape: Shape, is_noted: bool| {
+        if let Some(&(_, passed)) = tried.iter().find(|it| it.0 == shape) {
+            return passed;
+        }
+        let findings = check(shape);
+        notes.extend((is_noted && !passes(&findings)).then(|| left_out(shape, &findings)));
+        tried.push((shape, passes(&findings)));
+        passes(&findings)
+    };
+    if !holds((two, warps), true) {
+        holds((two, block), true);
+        if !holds((grid, warps), true) {
+            let _ = holds((two, at_least(block, 2)), false) || holds((grid, at_least(block, 2)), false);
+        }
+    }
+    // Some orders matter only when a third party passes a flag on.
+    if size(grid) < 3 * cluster {
+        let three = if grid[1..] == [1, 1] { [3 * cluster as u32, 1, 1] } else { at_least(grid, 3 * cluster) };
+        holds((three, block), false);
+    }
+    notes
+}
+
+fn left_out(shape: Shape, findings: &Findings) -> String {
+    let why = match (&findings.error, findings.faults.first(), findings.gaps.first()) {
+        (Some(error), ..) => error.message.clone(),
+        (_, Some(fault), _) => format!("it has a fault there ({}: {})", fault.kind.name(), fault.message),
+        (.., Some(gap)) => gap.message.clone(),
+        _ => "its search takes too long".to_owned(),
+    };
+    format!("nothing is claimed for {}: {why}", shape_name(shape))
+}

@@ -1,0 +1,198 @@
+//! The knobs of a kernel. All the instructions that one piece of source compiles to are one knob.
+
+mod edit;
+mod flow;
+mod points;
+
+use crate::knob::{Kind, Knob, Spelling};
+use crate::opcode::{self, has, mnemonic};
+use crate::strength::Strength;
+use edit::{Instruction, Module, Target};
+use flow::{Flow, is_landmark};
+use points::Point;
+use scopewise_program::{InputError, Op, Order, Place, Program, Scope, Site};
+use scopewise_ptx::Outline;
+use scopewise_report::OwnLines;
+use std::collections::{HashMap, HashSet};
+
+/// What an edit inside a library's own source costs, times one in the user's.
+const LIBRARY_WEIGHT: u64 = 64;
+
+/// What tells the pieces of source apart.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    /// The user's place, the library's, the opcode, and whether it is `seq_cst`.
+    Source(Place, Place, String, bool),
+    Line(String, u32, usize),
+    /// An offset in the PTX, and which of the instructions that can be added there.
+    Text(usize, Option<usize>),
+}
+
+struct Reader {
+    knobs: Vec<Knob>,
+    targets: Vec<Vec<Target>>,
+    numbers: HashMap<Key, usize>,
+    /// The lines of the reads in waiting loops.
+    polls: HashSet<u32>,
+    scopes: Vec<Scope>,
+    /// What can be added anywhere, in the order in which it would run at one place.
+    additions: Vec<Knob>,
+}
+
+pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputError> {
+    let (mut lines, mut polls) = (HashSet::new(), HashSet::new());
+    for code in program.launches.iter().map(|launch| &launch.code) {
+        for (pc, instr) in (0..).zip(code.instrs()) {
+            lines.insert(code.site(pc).line);
+            let reads = matches!(instr.op, Op::Load { dst: [Some(_), _], .. } | Op::Atomic { dst: [Some(_), _], .. });
+            polls.extend((reads && code.is_in_waiting_loop(pc)).then(|| code.site(pc).line));
+        }
+    }
+    let mut functions = scopewise_ptx::Module::parse(text)?.outline();
+    functions.retain(|statements| statements.iter().any(|it| lines.contains(&it.site.line)));
+
+    let has_clusters = program.launches.iter().any(|launch| launch.cluster != [1; 3]);
+    let scopes: Vec<Scope> = Scope::PTX.into_iter().filter(|&scope| scope != Scope::Cluster || has_clusters).collect();
+    let additions = additions(&functions, &scopes);
+    let mut reader =
+        Reader { knobs: Vec::new(), targets: Vec::new(), numbers: HashMap::new(), polls, scopes, additions };
+    for flow in functions.iter().map(|statements| Flow::new(statements)) {
+        reader.instructions(text, &flow);
+        points::points(&flow).iter().for_each(|point| reader.point(&flow, point));
+    }
+    Ok((reader.knobs, Module { targets: reader.targets }))
+}
+
+fn additions(functions: &[Vec<Outline>], scopes: &[Scope]) -> Vec<Knob> {
+    let uses = |test: &dyn Fn(&str) -> bool| functions.iter().flatten().any(|it| test(&it.site.opcode));
+    let is_bulk = |opcode: &str| mnemonic(opcode) == "cp" && has(opcode, "bulk");
+    let fixed = [
+        (uses(&|it| it.starts_with("cp.async") && !is_bulk(it)), Kind::CopyWait, "cp.async.wait_all"),
+        (uses(&|it| has(it, "bulk_group")), Kind::CopyWait, "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0"),
+        (uses(&is_bulk), Kind::ProxyFence, "fence.proxy.async.shared::cta"),
+        (uses(&is_bulk), Kind::ProxyFence, "fence.proxy.async"),
+    ];
+    let new = |kind, choices| Knob::insertion(kind, Site::default(), choices);
+    let fixed = fixed.into_iter().filter(|it| it.0);
+    let mut all: Vec<Knob> =
+        fixed.map(|(_, kind, text)| Knob { fixed_text: Some(text), ..new(kind, vec![Strength::PLAIN]) }).collect();
+    all.push(new(Kind::Fence, Strength::all(&[Order::AcqRel, Order::SeqCst], scopes)));
+    let barriers = scopes.iter().filter(|&&scope| scope <= Scope::Cluster).map(|&scope| Strength::barrier(scope));
+    all.push(new(Kind::Barrier, barriers.chain([Strength::PLAIN]).collect()));
+    all
+}
+
+impl Reader {
+    fn add(
+        &mut self,
+        key: Key,
+        flow: &Flow,
+        statement: usize,
+        target: Target,
+        new: impl FnOnce(&Self) -> Knob,
+    ) -> &mut Knob {
+        let number = *self.numbers.entry(key).or_insert(self.knobs.len());
+        if number == self.knobs.len() {
+            self.knobs.push(new(self));
+            self.targets.push(Vec::new());
+        }
+        self.targets[number].push(target);
+        let knob = &mut self.knobs[number];
+        let in_library = OwnLines::of(&knob.site).in_library;
+        knob.weight =
+            knob.weight.max((if in_library { LIBRARY_WEIGHT } else { 1 }) << flow.loops[statement].clamp(0, 2));
+        // Fewer copies, and fewer threads that run them.
+        knob.reluctance = (knob.reluctance + 2 + u64::from(flow.conditions[statement] == 0)).min(32);
+        knob
+    }
+
+    fn instructions(&mut self, text: &str, flow: &Flow) {
+        let mut leading: Option<&Outline> = None;
+        for (index, statement) in flow.statements.iter().enumerate() {
+            let site = &statement.site;
+            let Some((kind, mut current)) = opcode::read(&site.opcode) else { continue };
+            if leads_access(flow, index) {
+                leading = Some(statement);
+                continue;
+            }
+            let (fence, own) = (leading.take(), OwnLines::of(site));
+            if fence.is_some() {
+                current = current | Strength::new(Order::SeqCst, Scope::Thread);
+            }
+            let key = match own.places.first() {
+                Some(&place) => {
+                    Key::Source(place.clone(), site.frames[0].clone(), site.opcode.to_string(), fence.is_some())
+                }
+                None => Key::Text(statement.whole.start, None),
+            };
+            let instruction = |it: &Outline| Instruction { whole: it.whole.clone(), opcode: it.opcode.clone() };
+            let target = Target::Existing(instruction(statement), fence.map(instruction));
+            let is_whole_block = !text[statement.opcode.end..statement.whole.end].contains(',');
+            let polls = self.polls.contains(&site.line);
+            let knob =
+                self.add(key, flow, index, target, |reader| reader.existing(site, kind, current, is_whole_block));
+            knob.polls |= polls;
+            knob.lines.push(site.line);
+        }
+    }
+
+    fn existing(&self, site: &Site, kind: Kind, mut current: Strength, is_whole_block: bool) -> Knob {
+        let opcode = &*site.opcode;
+        let mut scopes = self.scopes.clone();
+        // Nobody outside the block can tell the scope of a relaxed access to its shared memory.
+        if opcode.contains(".shared") && current.order() == Order::Relaxed && !scopes.contains(&Scope::Cluster) {
+            (current, scopes) = (Strength::new(Order::Relaxed, Scope::Cta), vec![Scope::Cta]);
+        }
+        let mut choices = opcode::choices(opcode, kind, current, &scopes);
+        if current.order() == Order::SeqCst {
+            choices.extend(Strength::all(&[Order::SeqCst], &scopes));
+        } else if kind == Kind::Barrier && is_whole_block {
+            choices.push(Strength::PLAIN);
+        }
+        let spelling = match kind {
+            _ if has(opcode, "volatile") => Spelling::Volatile,
+            Kind::Update | Kind::Reduction if !opcode::names_order(opcode) => Spelling::Intrinsic,
+            _ if OwnLines::of(site).through_library => Spelling::Arguments,
+            _ if opcode::names_order(opcode) || matches!(kind, Kind::Arrival | Kind::Wait) => Spelling::Assembly,
+            _ => Spelling::Intrinsic,
+        };
+        Knob { spelling, ..Knob::new(kind, site.clone(), current, choices) }
+    }
+
+    fn point(&mut self, flow: &Flow, Point { site, spot, starts_line }: &Point) {
+        let is_inside_line = !starts_line && !site.frames.is_empty();
+        for which in 0..self.additions.len() {
+            let key = match site.frames.first().filter(|_| *starts_line) {
+                Some(place) => Key::Line(place.file.to_string(), place.line, which),
+                None => Key::Text(spot.offset, Some(which)),
+            };
+            let target = Target::New { spot: *spot, which, rank: flow.ranks[spot.statement] };
+            let new = |reader: &Self| Knob { site: site.clone(), is_inside_line, ..reader.additions[which].clone() };
+            self.add(key, flow, spot.statement, target, new);
+        }
+    }
+}
+
+/// Whether this is the `fence.sc` with which a library starts a `seq_cst` access.
+fn leads_access(flow: &Flow, index: usize) -> bool {
+    let fence = &flow.statements[index].site;
+    let Some((Kind::Fence, strength)) = opcode::read(&fence.opcode) else { return false };
+    let Some(Outline { site: access, .. }) = flow.statements[index + 1..].iter().find(|it| is_landmark(it)) else {
+        return false;
+    };
+    let (ours, theirs) = (OwnLines::of(fence), OwnLines::of(access));
+    // Two calls on one line may share a column, but not the first line of the library that they run.
+    let entry = |site: &Site, own: &OwnLines| {
+        let at = site.frames.iter().position(|place| Some(&place) == own.places.first());
+        at.and_then(|at| site.frames.get(at.checked_sub(1)?)).cloned()
+    };
+    let is_atomic = |(kind, it): (Kind, Strength)| {
+        matches!(kind, Kind::Load | Kind::Store | Kind::Update) && it.is_atomic() && it.scope() == strength.scope()
+    };
+    strength.order() == Order::SeqCst
+        && ours.through_library
+        && ours.places == theirs.places
+        && entry(fence, &ours) == entry(access, &theirs)
+        && opcode::names_order(&access.opcode)
+        && opcode::read(&access.opcode).is_some_and(is_atomic)
+}

@@ -1,0 +1,172 @@
+//! An edit in the words of the language that the user wrote.
+
+use crate::draft::Dialect;
+use crate::knob::{Kind, Knob, Spelling};
+use crate::opcode;
+use crate::strength::Strength;
+use scopewise_program::{Order, Scope};
+use scopewise_report::{Edit, OwnLines};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    Cuda,
+    Triton,
+    Rust,
+    C,
+    Ptx,
+}
+
+fn language(dialect: Dialect, knob: &Knob) -> Language {
+    let own = OwnLines::of(&knob.site);
+    match own.places.first().map(|place| place.file.rsplit('.').next().unwrap_or_default()) {
+        None if dialect == Dialect::CLitmus => Language::C,
+        None | Some("ptx") => Language::Ptx,
+        Some("py") => Language::Triton,
+        Some("rs") => Language::Rust,
+        Some(_) => Language::Cuda,
+    }
+}
+
+fn scope_word(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Thread | Scope::Wavefront => "thread",
+        Scope::Cta => "block",
+        Scope::Cluster => "cluster",
+        Scope::Gpu => "device",
+        Scope::Sys => "system",
+    }
+}
+
+fn order_word(order: Order) -> &'static str {
+    if order == Order::SeqCst { "seq_cst" } else { opcode::order_name(order) }
+}
+
+/// `acq_rel` as `AcqRel`.
+fn camel_case(word: &str) -> String {
+    word.split('_').map(|part| part[..1].to_uppercase() + &part[1..]).collect()
+}
+
+fn noun(knob: &Knob) -> String {
+    let noun = match knob.kind {
+        Kind::Load => "load",
+        Kind::Store => "store",
+        Kind::Update | Kind::Reduction => "atomic",
+        Kind::Arrival => "arrival",
+        Kind::Wait | Kind::CopyWait => "wait",
+        Kind::Fence => "fence",
+        Kind::Barrier => "barrier",
+        Kind::ProxyFence if knob.site.opcode.contains("proxy") => "proxy fence",
+        Kind::ProxyFence => "fence",
+    };
+    format!("this {noun}{}", knob.thread.map_or(String::new(), |thread| format!(" of P{thread}")))
+}
+
+fn level(strength: Strength) -> String {
+    format!("{} at {} scope", order_word(strength.order()), scope_word(strength.scope()))
+}
+
+/// The likes of `this fence (acq_rel at device scope)`.
+pub fn subject(knob: &Knob, strength: Strength) -> String {
+    match knob.kind {
+        Kind::Barrier if strength != knob.current => format!("{} (of the warp)", noun(knob)),
+        _ if strength.is_atomic() => format!("{} ({})", noun(knob), level(strength)),
+        _ => noun(knob),
+    }
+}
+
+/// What follows the [`subject`] when `least` does not pass.
+pub fn need(least: Strength) -> String {
+    if least == Strength::NONE { "cannot go".into() } else { format!("cannot be {}", level(least)) }
+}
+
+pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
+    let (language, this) = (language(dialect, knob), noun(knob));
+    let is_whole = !knob.is_access() && !matches!(knob.kind, Kind::Arrival | Kind::Wait);
+    let ptx = if is_whole { opcode::whole(knob, strength) } else { opcode::at_strength(knob, strength) };
+    let (message, checked) = if knob.is_new {
+        let whose = knob.thread.map_or(String::new(), |thread| format!(" to P{thread}"));
+        let place = match knob.is_inside_line {
+            true => format!("inside this line, before its `{}`", knob.site.opcode),
+            false => "before this line".to_owned(),
+        };
+        (format!("add `{}`{whose} {place}", statement(language, knob, strength)), format!("`{ptx}`"))
+    } else if strength == Strength::NONE {
+        (format!("remove {this}"), format!("no `{}`", knob.site.opcode))
+    } else {
+        let message = match is_whole {
+            true => format!("replace {this} with `{}`", statement(language, knob, strength)),
+            false => access(language, knob, strength, &ptx),
+        };
+        let fence = (!is_whole && knob.current.order() == Order::SeqCst).then(|| match strength.order() {
+            Order::SeqCst => format!(", after `{}`", opcode::fence(strength)),
+            _ => ", with no `fence.sc` before it".to_owned(),
+        });
+        (message, format!("`{ptx}` in place of `{}`{}", knob.site.opcode, fence.unwrap_or_default()))
+    };
+    let is_source = !matches!(language, Language::C | Language::Ptx);
+    Edit { site: knob.site.clone(), message, checked_as: is_source.then_some(checked) }
+}
+
+/// A fence, a barrier or a wait as it is typed.
+fn statement(language: Language, knob: &Knob, strength: Strength) -> String {
+    let (order, scope, ptx) =
+        (order_word(strength.order()), scope_word(strength.scope()), opcode::whole(knob, strength));
+    match (language, knob.kind, strength.scope()) {
+        (Language::C, ..) => format!("atomic_thread_fence(memory_order_{order}, thread_scope_{scope})"),
+        (Language::Cuda, Kind::Fence, Scope::Cta | Scope::Gpu | Scope::Sys) if strength.order() != Order::SeqCst => {
+            format!("cuda::atomic_thread_fence(cuda::memory_order_{order}, cuda::thread_scope_{scope})")
+        }
+        (Language::Cuda, Kind::Fence, Scope::Gpu) => "__threadfence()".into(),
+        (Language::Cuda, Kind::Fence, Scope::Cta | Scope::Sys) => format!("__threadfence_{scope}()"),
+        (Language::Cuda, Kind::Barrier, Scope::Thread) => "__syncwarp()".into(),
+        (Language::Cuda, Kind::Barrier, Scope::Cta) => "__syncthreads()".into(),
+        (Language::Cuda, Kind::Barrier, _) => "cooperative_groups::this_cluster().sync()".into(),
+        (Language::Cuda, ..) => format!("asm volatile(\"{ptx};\" ::: \"memory\")"),
+        (Language::Triton, Kind::Barrier, Scope::Cta) => "tl.debug_barrier()".into(),
+        (Language::Rust, Kind::Fence, _) => format!("fence::<{}>(Ordering::{})", camel_case(scope), camel_case(order)),
+        (Language::Rust, ..) => format!("asm!(\"{ptx};\")"),
+        (Language::Triton | Language::Ptx, ..) => ptx,
+    }
+}
+
+fn access(language: Language, knob: &Knob, strength: Strength, ptx: &str) -> String {
+    let (this, order, scope) = (noun(knob), order_word(strength.order()), scope_word(strength.scope()));
+    if !strength.is_atomic() {
+        let how =
+            if language == Language::Cuda { "no `__ldg`, and no `const` with `__restrict__`" } else { "no `.nc`" };
+        return format!("make {this} a coherent one: {how}");
+    }
+    let (reorders, rescopes) = (strength.order() != knob.current.order(), strength.scope() != knob.current.scope());
+    let what = match (reorders, strength > knob.current) {
+        (true, _) if rescopes => format!("make {this} {}", level(strength)),
+        (true, _) => format!("make {this} {order}"),
+        (false, true) => format!("widen {this} to {scope} scope"),
+        (false, false) => format!("narrow {this} to {scope} scope"),
+    };
+    let changed = |order: String, scope: String| {
+        let parts = reorders.then_some(order).into_iter().chain(rescopes.then_some(scope));
+        format!("`{}`", parts.collect::<Vec<_>>().join("` and `"))
+    };
+    let is_written = knob.is_access() && strength.scope() != Scope::Cluster;
+    let how = match (language, knob.spelling) {
+        (Language::C, _) => changed(format!("memory_order_{order}"), format!("thread_scope_{scope}")),
+        (Language::Triton, _) if is_written && opcode::names_order(&knob.site.opcode) => {
+            changed(format!("sem=\"{order}\""), format!("scope=\"{}\"", strength.scope().name()))
+        }
+        (Language::Rust, Spelling::Arguments) if knob.is_access() => {
+            changed(format!("Ordering::{}", camel_case(order)), camel_case(scope))
+        }
+        (Language::Cuda, Spelling::Arguments) if is_written && knob.current.is_atomic() => {
+            changed(format!("cuda::memory_order_{order}"), format!("cuda::thread_scope_{scope}"))
+        }
+        (Language::Cuda, Spelling::Intrinsic) if is_written && !reorders => match strength.scope() {
+            Scope::Gpu => "the function without `_block` or `_system` in its name".to_owned(),
+            _ => format!("the function whose name ends in `_{scope}`"),
+        },
+        (Language::Cuda, spelling) if is_written && spelling != Spelling::Assembly => {
+            format!("`cuda::atomic_ref<T, cuda::thread_scope_{scope}>` with `cuda::memory_order_{order}`")
+        }
+        _ => format!("`{ptx}`"),
+    };
+    format!("{what}: {how}")
+}

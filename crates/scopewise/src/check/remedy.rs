@@ -1,0 +1,123 @@
+//! `scopewise fix` and `scopewise relax`: a check whose search is repeated on edited texts.
+
+use super::kernel::Language;
+use super::{Options, Settings, extension};
+use crate::batch::{self, Job};
+use crate::files;
+use scopewise_launch::Vendor;
+use scopewise_program::InputError;
+use scopewise_remedy::{Checker, Draft};
+use scopewise_report::{Failure, Findings, Goal, Remedy, Report, Shape, Verdict};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(after_help = "The verdict and the exit status are those of the code with the edits made: 0 ok, 1 fault, \
+                        2 error, 3 inconclusive.")]
+pub struct Args {
+    /// CUDA C++ (.cu), PTX (.ptx), a scenario of either (.toml), or a litmus test (.litmus)
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    /// Write the edited PTX or litmus test, if it passes
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    batch: batch::Options,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(goal: Goal, args: &Args) -> Verdict {
+    let settings = super::settings(&args.options).map(|settings| Settings { goal: Some(goal), ..settings });
+    let settings = settings.and_then(|settings| {
+        args.output.as_deref().map_or(Ok(()), |output| check_output(output, &args.file))?;
+        Ok(settings)
+    });
+    batch::run(std::slice::from_ref(&args.file), &args.batch, |job, report| {
+        super::fill(&settings, job, report);
+        // Whatever ended the job early, a script finds its list of edits.
+        report.remedy.get_or_insert_with(|| Remedy::new(goal));
+        if let Some(output) = &args.output
+            && let Err(error) = write(output, report)
+        {
+            report.failure = Some(error.into());
+        }
+    })
+}
+
+/// Refuses a path that would cost the user a file, or that `check` would misread.
+fn check_output(output: &Path, input: &Path) -> Result<(), InputError> {
+    let wanted = if extension(input) == "litmus" { "litmus" } else { "ptx" };
+    let refuse = |why: &str| InputError::new(format!("`--output {}` {why}", output.display()));
+    let is_source = Language::of(output).is_some() || matches!(&*extension(output), "litmus" | "toml");
+    check_apart(output, input)?;
+    if output.is_dir() {
+        Err(refuse("is a directory"))
+    } else if output.parent().is_some_and(|parent| !Path::new(".").join(parent).is_dir()) {
+        Err(refuse("is in a directory that does not exist"))
+    } else if extension(output) != wanted && (is_source || output.metadata().is_ok_and(|it| it.len() > 0)) {
+        let help = "the edits to a source file are yours to make: they are listed with their lines";
+        Err(refuse(&format!("is not a .{wanted} file, which is what would be written")).help(help))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_apart(output: &Path, input: &Path) -> Result<(), InputError> {
+    if same_file::is_same_file(output, input).unwrap_or(false) {
+        return Err(InputError::new(format!(
+            "`--output {}` is the input, which is never overwritten",
+            output.display()
+        )));
+    }
+    Ok(())
+}
+
+fn write(output: &Path, report: &mut Report) -> Result<(), InputError> {
+    let (verdict, name) = (report.verdict(), output.display().to_string());
+    let Some(remedy) = &mut report.remedy else { return Ok(()) };
+    if verdict != Verdict::Ok {
+        remedy.notes.push(format!("{name} was not written, since only what passes is"));
+        return Ok(());
+    }
+    // The code of a scenario is an input too.
+    check_apart(output, Path::new(&report.sources.input.name))?;
+    fs::write(output, &remedy.text)
+        .map_err(|error| InputError::new(format!("cannot write `{name}`: {}", files::describe(&error))))?;
+    remedy.output = Some(name);
+    Ok(())
+}
+
+pub fn check_language(settings: &Settings<'_>, language: Language) -> Result<(), InputError> {
+    if settings.goal.is_some() && language.vendor() == Vendor::Amd {
+        let help = "`scopewise check` reads it, and says which ordering a race lacks";
+        return Err(InputError::new("`fix` and `relax` edit PTX and litmus tests, not code for AMD's GPUs").help(help));
+    }
+    Ok(())
+}
+
+/// Checks a text, at the user's launch or at this one, within this job.
+type Check<'a> = &'a dyn Fn(&str, Option<Shape>, &Job) -> Result<Findings, Failure>;
+
+struct Parts<'a>(&'a Job, Check<'a>);
+
+impl Checker for Parts<'_> {
+    fn check(&self, text: &str, launch: Option<Shape>, patience: Option<Duration>) -> Findings {
+        if self.stopped() {
+            return Findings { stopped: true, ..Findings::default() };
+        }
+        let findings = self.0.part(patience, |job| self.1(text, launch, job));
+        findings.unwrap_or_else(|failure| Findings { error: Some(failure.error), ..Findings::default() })
+    }
+
+    fn stopped(&self) -> bool {
+        self.0.progress.stopped()
+    }
+}
+
+/// The advice, and what the check finds once it is taken.
+pub fn advise(goal: Goal, draft: &Draft, job: &Job, check: Check) -> (Option<Remedy>, Findings) {
+    let (remedy, findings) = scopewise_remedy::advise(goal, draft, &Parts(job, check));
+    (Some(remedy), findings)
+}
