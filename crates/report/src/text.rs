@@ -183,7 +183,8 @@ pub(crate) fn sentence(step: &Step) -> String {
 }
 
 impl LaunchSummary {
-    pub(crate) fn text(&self) -> String {
+    /// As reports word it.
+    pub fn text(&self) -> String {
         let cluster =
             if self.cluster == [1; 3] { String::new() } else { format!(", cluster {}", extent(self.cluster)) };
         format!("kernel `{}`, grid {}, block {}{cluster}", self.kernel, extent(self.grid), extent(self.block))

@@ -38,7 +38,7 @@ pub struct Options {
     /// Give up on a file after this long, not counting its compilation
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     time_limit: Option<Duration>,
-    /// Text for people, or one line of JSON for each file
+    /// Text for people, one line of JSON for each file, or one SARIF log for code scanning
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Also write a page with the source and a picture (FILE.html), or the picture alone (FILE.svg)
@@ -157,9 +157,6 @@ pub fn run(files: &[PathBuf], options: &Options, work: impl Fn(&Job, &mut Report
 
 /// As [`run`], and `work` is also given the task's index.
 pub fn run_tasks(tasks: Vec<Task>, options: &Options, work: impl Fn(usize, &Job, &mut Report) + Sync) -> Verdict {
-    if options.format == Format::Sarif {
-        return output::error("`--format sarif` is not supported yet; use `text` or `json`");
-    }
     let inputs = tasks.iter().map(|task| task.path.as_path());
     let picture = match options.report.as_ref().map(|path| Picture::new(path, inputs)).transpose() {
         Ok(picture) => picture,

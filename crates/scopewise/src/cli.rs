@@ -1,7 +1,7 @@
 //! The commands.
 
-use crate::{check, mapping, output, probe, run};
-use clap::{Parser, Subcommand};
+use crate::{check, completions, explain, mapping, output, probe, run};
+use clap::{CommandFactory, Parser, Subcommand};
 use scopewise_report::Goal;
 use std::process::ExitCode;
 
@@ -27,6 +27,10 @@ enum Command {
     Fix(check::remedy::Args),
     /// What can be weakened? Lists the synchronisation that can go, and the execution that needs each of the rest
     Relax(check::remedy::Args),
+    /// What does this fault mean? Explains each kind, with a faulty example and a repaired one
+    Explain(explain::Args),
+    /// Prints a script that completes these commands in a shell
+    Completions(completions::Args),
     #[command(name = run::worker::COMMAND, hide = true)]
     KernelWorker,
 }
@@ -44,6 +48,8 @@ pub fn main() -> ExitCode {
         Command::Mapping(args) => mapping::run(&args),
         Command::Fix(args) => check::remedy::run(Goal::Fix, &args),
         Command::Relax(args) => check::remedy::run(Goal::Relax, &args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Completions(args) => completions::run(&args, &Cli::command()),
         Command::KernelWorker => run::worker::main(),
     };
     ExitCode::from(verdict.exit_code())

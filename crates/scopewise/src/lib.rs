@@ -18,6 +18,8 @@ mod batch;
 mod check;
 mod clang;
 mod cli;
+mod completions;
+mod explain;
 mod files;
 mod glob;
 mod launch;

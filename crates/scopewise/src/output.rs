@@ -1,10 +1,12 @@
 //! Standard output and standard error.
 
+mod sarif;
 mod summary;
 
+use crate::files;
 use clap::ValueEnum;
 use scopewise_report::{Report, Style, Verdict, printable};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use summary::Summary;
@@ -22,7 +24,6 @@ const ERASE_LINE: &str = "\r\x1b[K";
 pub enum Format {
     Text,
     Json,
-    #[value(hide = true)]
     Sarif,
 }
 
@@ -36,6 +37,16 @@ pub fn usage(error: &clap::Error) -> ExitCode {
         to_stderr(&format!("{}\n", printable(line)));
     }
     ExitCode::from(Verdict::Error.exit_code())
+}
+
+/// Prints all that a command has to say.
+pub fn print(text: &str) -> Verdict {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            error(&format!("cannot write the output: {}", files::describe(&cause)))
+        }
+        _ => Verdict::Ok,
+    }
 }
 
 /// Prints an error that belongs to no input.
@@ -67,6 +78,7 @@ fn style(stream: &impl IsTerminal) -> Style {
 pub struct Printer {
     format: Format,
     summary: Summary,
+    sarif: Option<sarif::Log>,
     printed_any: bool,
     redraws: bool,
     status_shown: bool,
@@ -77,7 +89,16 @@ impl Printer {
     pub fn new(format: Format) -> Self {
         let redraws = is_capable(&io::stderr());
         let next_status = Instant::now() + if redraws { TERMINAL_DELAY } else { LOG_INTERVAL };
-        Printer { format, summary: Summary::default(), printed_any: false, redraws, status_shown: false, next_status }
+        let sarif = (format == Format::Sarif).then(sarif::Log::new);
+        Printer {
+            format,
+            summary: Summary::default(),
+            sarif,
+            printed_any: false,
+            redraws,
+            status_shown: false,
+            next_status,
+        }
     }
 
     pub fn report(&mut self, report: &Report) -> io::Result<()> {
@@ -85,11 +106,18 @@ impl Printer {
             to_stderr(ERASE_LINE);
         }
         self.summary.add(report);
+        if let Some(log) = &mut self.sarif {
+            log.add(report);
+            // The log goes to a file, and whoever reads why CI failed needs only the rest.
+            if report.verdict() == Verdict::Ok {
+                return Ok(());
+            }
+        }
         let gap = if std::mem::replace(&mut self.printed_any, true) { "\n" } else { "" };
         let mut stdout = io::stdout().lock();
         if self.format == Format::Json {
             writeln!(stdout, "{}", report.to_json())?;
-        } else if report.verdict() == Verdict::Error {
+        } else if report.verdict() == Verdict::Error || self.sarif.is_some() {
             to_stderr(&format!("{gap}{}", report.to_text(style(&io::stderr()))));
         } else {
             write!(stdout, "{gap}{}", report.to_text(style(&io::stdout())))?;
@@ -100,9 +128,11 @@ impl Printer {
     /// Prints what follows the last report.
     pub fn finish(self) -> io::Result<()> {
         let mut stdout = io::stdout().lock();
-        match self.format {
-            Format::Text => write!(stdout, "{}", self.summary.to_text())?,
-            Format::Json | Format::Sarif => {}
+        if let Some(log) = &self.sarif {
+            to_stderr(&self.summary.to_text());
+            writeln!(stdout, "{:#}", log.to_json())?;
+        } else if self.format == Format::Text {
+            write!(stdout, "{}", self.summary.to_text())?;
         }
         stdout.flush()
     }

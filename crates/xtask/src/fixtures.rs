@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::thread;
-use xtask::{FIXTURE_DIRECTORIES, Result, SCENARIO_DIRECTORY, files, read, root};
+use xtask::{EXPLAIN_DIRECTORY, FIXTURE_DIRECTORIES, Result, SCENARIO_DIRECTORY, files, read, root};
 
 /// Where the fixtures say that the toolkit is.
 const TOOLKIT_INCLUDE: &str = "/usr/local/cuda/include/";
@@ -15,7 +15,7 @@ const HASHED_PREFIXES: [&str; 2] = ["_INTERNAL_", "_GLOBAL__N__"];
 
 pub fn run(check: bool) -> Result<()> {
     let mut sources = Vec::new();
-    for directory in FIXTURE_DIRECTORIES.into_iter().chain([SCENARIO_DIRECTORY]) {
+    for directory in FIXTURE_DIRECTORIES.into_iter().chain([SCENARIO_DIRECTORY, EXPLAIN_DIRECTORY]) {
         sources.extend(files(&root().join(directory), &["cu"])?);
     }
     let mut stale = Vec::new();

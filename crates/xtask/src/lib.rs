@@ -18,6 +18,9 @@ pub const FIXTURE_DIRECTORIES: [&str; 2] = ["examples", "tests/kernels"];
 /// The same for the sources of the example scenarios, which have no label.
 pub const SCENARIO_DIRECTORY: &str = "examples/scenarios";
 
+/// The same for the examples of `scopewise explain`.
+pub const EXPLAIN_DIRECTORY: &str = "crates/scopewise/src/explain/examples";
+
 /// The directory of the HIP test kernels.
 pub const HIP_DIRECTORY: &str = "tests/hip";
 /// The versions of clang whose LLVM IR is committed beside each.

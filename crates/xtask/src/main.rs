@@ -14,6 +14,7 @@ mod hip;
 mod install;
 mod libraries;
 mod probes;
+mod sarif;
 mod scenarios;
 
 use clap::Parser;
@@ -82,6 +83,8 @@ enum Task {
         #[arg(long, default_value = RELEASE_BINARY)]
         binary: PathBuf,
     },
+    /// Validates SARIF logs of every kind against the official schema, with check-jsonschema
+    Sarif(sarif::Suite),
     /// Checks each row of SHARED/scenarios/expected.tsv
     Scenarios(conformance::Suite),
     /// Checks the tests of SHARED/litmus/dartagnan and SHARED/litmus/diy against Dartagnan's and herd7's results
@@ -114,6 +117,7 @@ fn main() -> ExitCode {
         Task::Hip(suite) => suite.run(),
         Task::Install(options) => install::run(&options),
         Task::Kernels(suite) => suite.kernels(),
+        Task::Sarif(suite) => suite.run(),
         Task::Scenarios(suite) => scenarios::run(&suite),
         Task::Libraries { binary } => libraries::run(&binary),
         Task::Litmus(suite) => suite.litmus().and(herd::run(&suite.binary, &suite.shared.join("litmus/diy"))),

@@ -6,12 +6,12 @@ mod table;
 mod test;
 
 use crate::batch::{self, Job};
+use crate::files;
 use crate::model::{self, Choice};
-use crate::{files, output};
+use crate::output::{self, print};
 use scopewise_mapping::{CUDA_PROBE, Comparer, Extraction, RUST_PROBE, Table};
 use scopewise_program::InputError;
 use scopewise_report::{Failure, Mapping, Progress, Report, Style, Verdict, printable};
-use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -19,11 +19,11 @@ use std::path::{Path, PathBuf};
     after_help = "Exit status: 0 ok, 1 fault, 2 error, 3 inconclusive.",
     mut_arg("jobs", |arg| arg.help("How many threads search [default: the number of cores]")),
     mut_arg("time_limit", |arg| arg.help("Give up after this long, and say what bound was completed")),
-    mut_arg("format", |arg| arg.help("Text for people, or one line of JSON")),
+    mut_arg("format", |arg| arg.help("Text for people, one line of JSON, or a SARIF log")),
 )]
 pub struct Args {
     /// asplos19, cuda-12.8.1, cuda-12.9.0, cuda-13.0, cuda-13.0-all, scopewise, a table (.toml) or a compiled probe (.ptx)
-    #[arg(required_unless_present = "probe")]
+    #[arg(required_unless_present = "probe", value_name = "TABLE")]
     table: Option<PathBuf>,
     /// Search every race-free program of up to so many operations [default: 5]
     #[arg(long, value_name = "N", value_parser = search::bound, allow_negative_numbers = true)]
@@ -142,13 +142,4 @@ fn print_table(path: &Path, types: &[String]) -> Verdict {
         }
     }
     report.verdict()
-}
-
-fn print(text: &str) -> Verdict {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            output::error(&format!("cannot write the output: {}", files::describe(&error)))
-        }
-        _ => Verdict::Ok,
-    }
 }

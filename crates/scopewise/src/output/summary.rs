@@ -1,10 +1,11 @@
 //! The lines that end a call's text.
 
-use scopewise_report::{Report, Verdict, printable};
+use scopewise_report::{FaultKind, Report, Verdict, printable};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Summary {
+    kinds: BTreeSet<FaultKind>,
     project: Option<String>,
     files: BTreeSet<String>,
     verdicts: BTreeMap<Verdict, usize>,
@@ -12,6 +13,9 @@ pub struct Summary {
 
 impl Summary {
     pub fn add(&mut self, report: &Report) {
+        if report.verdict() == Verdict::Fault {
+            self.kinds.extend(report.findings.faults.iter().map(|fault| fault.kind));
+        }
         if let Some(origin) = &report.origin {
             self.project.get_or_insert_with(|| origin.file.clone());
             self.files.insert(report.file.clone());
@@ -20,8 +24,14 @@ impl Summary {
     }
 
     pub fn to_text(&self) -> String {
-        let lines: String = self.totals().into_iter().map(|line| printable(&line) + "\n").collect();
+        let lines: String =
+            self.pointer().into_iter().chain(self.totals()).map(|line| printable(&line) + "\n").collect();
         if lines.is_empty() { lines } else { format!("\n{lines}") }
+    }
+
+    fn pointer(&self) -> Option<String> {
+        let commands: Vec<_> = self.kinds.iter().map(|kind| format!("`scopewise explain {}`", kind.name())).collect();
+        (!commands.is_empty()).then(|| format!("for an explanation with examples, run {}", commands.join(" or ")))
     }
 
     fn totals(&self) -> Option<String> {

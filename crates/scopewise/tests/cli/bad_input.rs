@@ -82,7 +82,7 @@ fn wrong_options_are_errors_in_both_formats() {
 fn wrong_calls() {
     let project = Project::new();
     project.check(&[]).expect(2, &["<FILE>"]);
-    project.check(&["ok.ptx", "--format", "sarif"]).expect(2, &["not supported yet"]);
+    project.check(&["ok.ptx", "--format", "xml"]).expect(2, &["text, json, sarif"]);
     project.check(&["ok.ptx", "--jobs", "0"]).expect(2, &["--jobs"]);
     for limit in ["0", "-1", "nan", "1e99"] {
         project.check(&["ok.ptx", "--time-limit", limit]).expect(2, &["positive number"]);

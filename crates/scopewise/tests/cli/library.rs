@@ -28,7 +28,8 @@ fn a_report_is_what_the_command_prints_for_a_file_and_for_its_text() {
         let text = std::fs::read_to_string(&path).unwrap();
         for (check, typed) in [(Check::file(&path), path.to_str().unwrap()), (Check::text(name, text), name)] {
             let (report, printed) = (launch(check).run(), project.launch(&[typed]));
-            assert_eq!(report.to_string(), printed.stdout + &printed.stderr);
+            let text = printed.stdout + &printed.stderr;
+            assert_eq!(report.to_string(), text.split("\nfor an explanation").next().unwrap());
             assert_eq!(report.to_json() + "\n", project.launch(&[typed, "--format=json"]).stdout);
             assert_eq!(report.verdict(), verdict);
             assert!(report.to_json().contains(&format!(r#""verdict":"{verdict}""#)));

@@ -4,6 +4,8 @@ mod bad_input;
 mod c_litmus;
 #[cfg(unix)]
 mod compiler;
+mod completions;
+mod explain;
 mod library;
 mod litmus;
 #[cfg(unix)]
@@ -12,6 +14,7 @@ mod mapping;
 mod platforms;
 mod project;
 mod run_litmus;
+mod sarif;
 mod scenarios;
 mod stopping;
 mod verdicts;
@@ -53,9 +56,17 @@ impl Project {
 
     /// `scopewise check`, with no compiler to be found.
     fn command(&self, args: &[&str]) -> Command {
+        self.scopewise(&[&["check"], args].concat())
+    }
+
+    fn scopewise(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_scopewise"));
-        command.env_clear().current_dir(self.0.path()).arg("check").args(args);
+        command.env_clear().current_dir(self.0.path()).args(args);
         command
+    }
+
+    fn call(&self, args: &[&str]) -> Run {
+        self.scopewise(args).output().unwrap().into()
     }
 
     fn check(&self, args: &[&str]) -> Run {

@@ -205,7 +205,11 @@ fn a_source_is_compiled_once_for_each_way_of_compiling_it() {
 }
 
 #[test]
-fn the_example_passes() {
-    let run = Run::from(Project::new().command(&[]).current_dir(root().join("examples")).output().unwrap());
-    run.expect(0, &["ok: scopewise.toml: 6 checks of 4 files: 6 ok"]);
+fn the_manual_has_every_key_and_its_projects_parse() -> xtask::Result<()> {
+    let page = read(&root().join("docs/ci.md"))?;
+    for block in page.split("```toml\n").skip(1) {
+        scopewise_project::Project::parse(block.split("```").next().unwrap())?;
+    }
+    assert!(scopewise_project::KEYS.iter().all(|key| page.contains(&format!("`{key}`"))));
+    Ok(())
 }

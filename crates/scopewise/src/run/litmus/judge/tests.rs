@@ -66,6 +66,15 @@ fn only_a_forbidden_outcome_is_a_fault() {
 }
 
 #[test]
+fn the_examples_of_explain_get_their_verdicts_where_the_stale_read_shows() {
+    let (_, test) = include_str!("../../../explain/examples/message.litmus").split_once('\n').unwrap();
+    let in_order = Model::parse(include_str!("../../../explain/examples/in_order.cat"), &|_| None).unwrap();
+    let shown: &[(&[i64], u64)] = &[(&[0, 0], 9), (&[1, 0], 1)];
+    assert_eq!(kinds(&judged_by(&in_order, test, true, shown)), [FaultKind::ForbiddenOutcome]);
+    assert_eq!(judged(test, true, shown).verdict(), Verdict::Ok);
+}
+
+#[test]
 fn a_claim_fails_only_if_the_hardware_breaks_it() {
     let claim = MESSAGE.replace("exists", "~exists");
     assert_eq!(kinds(&judged(&claim, true, &[(&[1, 0], 1)])), [FaultKind::Assertion]);

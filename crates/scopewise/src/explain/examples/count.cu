@@ -1,0 +1,1 @@
+__global__ void count(int *counter) { atomicAdd_system(counter, 1); }

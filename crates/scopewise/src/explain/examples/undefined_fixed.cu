@@ -1,0 +1,6 @@
+__global__ void rotate(int *values) {
+  __shared__ int tile[32];
+  tile[threadIdx.x] = values[threadIdx.x];
+  __syncthreads();
+  values[threadIdx.x] = tile[(threadIdx.x + 1) % 32];  // the last wraps round
+}

@@ -1,0 +1,157 @@
+//! A report's faults, gaps and error, placed in the repository.
+
+use super::repository::{Line, Repository};
+use super::rules::{self, sentence};
+use crate::explain::{INCONCLUSIVE, page_of};
+use scopewise_program::Site;
+use scopewise_report::{Failure, Fault, Gap, Report, Step, printable};
+use serde_json::{Value, json};
+
+/// How much of a compiler's output is repeated.
+const MAX_LOG_CHARS: usize = 4000;
+
+/// What becomes one result.
+pub struct Finding {
+    pub rule: &'static str,
+    /// The first sentence of the message.
+    pub headline: String,
+    /// The rest, as SARIF's text.
+    pub details: Vec<String>,
+    /// At least one, the main one first, each with what happens there.
+    pub places: Vec<(Line, String)>,
+    /// The calls that lead to those.
+    pub callers: Vec<Line>,
+    pub code_flow: Option<Value>,
+}
+
+impl Finding {
+    fn at(rule: &'static str, headline: &str, line: Line) -> Finding {
+        let (details, callers, code_flow) = Default::default();
+        Finding { rule, headline: sentence(headline), details, places: vec![(line, String::new())], callers, code_flow }
+    }
+
+    fn explain<'a>(&mut self, label: &str, texts: impl IntoIterator<Item = &'a String>) {
+        self.details.extend(texts.into_iter().map(|text| plain(&format!("{label}: {text}"))));
+    }
+}
+
+/// `text` as a message in which nothing is a placeholder or a link (SARIF 3.11.5 and 3.11.6).
+pub fn plain(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(printable).collect();
+    lines.join("\n").replace('{', "{{").replace('}', "}}").replace("](", "] (")
+}
+
+fn words(step: &Step) -> String {
+    format!("{} {}", step.thread, step.action).trim().to_owned()
+}
+
+pub fn with_message(mut location: Value, text: &str) -> Value {
+    if !text.is_empty() {
+        location["message"] = json!({"text": plain(text)});
+    }
+    location
+}
+
+pub struct Reader<'a> {
+    pub report: &'a Report,
+    pub repository: &'a mut Repository,
+}
+
+impl Reader<'_> {
+    pub fn findings(&mut self) -> Vec<Finding> {
+        let report = self.report;
+        if let Some(failure) = report.error() {
+            return vec![self.failure(&failure)];
+        }
+        let mut findings: Vec<_> = report.findings.faults.iter().map(|fault| self.fault(fault)).collect();
+        findings.extend(report.gaps().iter().map(|gap| self.gap(gap)));
+        findings
+    }
+
+    /// Where to show what belongs to no line, since GitHub refuses a result without a location.
+    fn whole(&mut self) -> Line {
+        match &self.report.origin {
+            Some(origin) => self.repository.line(&origin.file, origin.line),
+            None => self.repository.line(&self.report.file, 1),
+        }
+    }
+
+    /// The user's line for `site` and then its callers, from the first that is in the repository if any is. Without
+    /// those, its line of the input.
+    fn lines(&mut self, site: &Site) -> Vec<Line> {
+        let own = self.report.lines_of(site).map(|(source, line)| self.repository.line(&source.name, line));
+        let mut lines: Vec<_> = own.filter(Line::exists).collect();
+        let input = Some(self.repository.line(&self.report.sources.input.name, site.line)).filter(Line::exists);
+        if lines.iter().any(Line::is_in_repository) {
+            lines.retain(Line::is_in_repository);
+        } else if lines.is_empty() || input.as_ref().is_some_and(Line::is_in_repository) {
+            lines = vec![input.unwrap_or_else(|| self.whole())];
+        }
+        lines
+    }
+
+    fn located(&mut self, rule: &'static str, headline: &str, culprits: &[Step]) -> Finding {
+        let mut finding = Finding::at(rule, headline, self.whole());
+        if !culprits.is_empty() {
+            finding.places.clear();
+        }
+        for culprit in culprits {
+            let mut lines = self.lines(&culprit.site);
+            finding.places.push((lines.remove(0), words(culprit)));
+            finding.callers.extend(lines);
+        }
+        finding
+    }
+
+    fn fault(&mut self, fault: &Fault) -> Finding {
+        let mut finding = self.located(page_of(fault.kind).name, &fault.message, &fault.culprits);
+        finding.code_flow = self.code_flow(&fault.steps);
+        finding.explain("Note", &fault.notes);
+        finding.explain("Help", &fault.help);
+        if let Some([source, target]) = self.report.mapping.as_ref().and_then(|it| it.counterexample.as_ref()) {
+            finding.explain("The source", [source]);
+            finding.explain("Its lowering", [target]);
+        }
+        finding
+    }
+
+    fn gap(&mut self, gap: &Gap) -> Finding {
+        let headline = format!("not every execution was covered: {}", gap.message);
+        let mut finding = self.located(INCONCLUSIVE.name, &headline, &gap.culprits);
+        finding.explain("Help", &gap.help);
+        finding
+    }
+
+    fn failure(&mut self, Failure { error, file, log }: &Failure) -> Finding {
+        let sources = &self.report.sources;
+        let name =
+            file.as_ref().map_or(&sources.input.name, |file| sources.files.get(file).map_or(file, |it| &it.name));
+        let own = error.line.map(|line| self.repository.line(name, line));
+        let shown = own.filter(|line| line.exists() && line.is_in_repository());
+        let place = error.line.filter(|_| shown.is_none()).map(|line| format!(" ({name}:{line})")).unwrap_or_default();
+        let headline = format!("`{}` was not checked: {}{place}", self.report.file, error.message);
+        let mut finding = Finding::at(rules::ERROR, &headline, shown.unwrap_or_else(|| self.whole()));
+        finding.explain("Help", &error.help);
+        finding.explain(
+            "The compiler said",
+            (!log.is_empty()).then(|| log.chars().take(MAX_LOG_CHARS).collect()).as_ref(),
+        );
+        finding
+    }
+
+    /// One thread flow for each thread. `executionOrder` says how they interleave.
+    fn code_flow(&mut self, steps: &[Step]) -> Option<Value> {
+        let mut threads: Vec<(&str, Vec<Value>)> = Vec::new();
+        for (order, step) in (1..).zip(steps) {
+            let location = with_message(self.lines(&step.site)[0].location(), &format!("{order}. {}", words(step)));
+            let entry = json!({"location": location, "executionOrder": order});
+            match threads.iter_mut().find(|(thread, _)| *thread == step.thread) {
+                Some((_, entries)) => entries.push(entry),
+                None => threads.push((&step.thread, vec![entry])),
+            }
+        }
+        let flow = |(thread, locations): (&str, Vec<Value>)| with_message(json!({"locations": locations}), thread);
+        let flows: Vec<_> = threads.into_iter().map(flow).collect();
+        (!flows.is_empty()).then(|| json!({"message": {"text": "How it happens"}, "threadFlows": flows}))
+    }
+}

@@ -1,0 +1,142 @@
+//! The reports of a call as one SARIF 2.1.0 log. `docs/ci.md` says what it holds.
+
+mod finding;
+mod fingerprint;
+mod repository;
+mod rules;
+
+use crate::explain::INCONCLUSIVE;
+use finding::{Finding, Reader, plain, with_message};
+use repository::{Line, ROOT, Repository};
+use scopewise_report::{Report, Verdict};
+use serde_json::{Map, Value, json};
+use std::collections::HashMap;
+use std::path::Path;
+
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+/// The fields of a JSON report that say what was checked, under which assumptions, and with what verdict.
+const CHECK_FIELDS: [&str; 8] =
+    ["file", "project", "verdict", "executions", "assumptions", "model", "launch", "condition"];
+
+pub struct Log {
+    /// The first report says where it is.
+    repository: Option<Repository>,
+    rules: Vec<Value>,
+    results: Vec<Value>,
+    /// The index of each result, by all that makes it the same finding in another launch.
+    known: HashMap<String, usize>,
+    notifications: Vec<Value>,
+    checks: Vec<Value>,
+    verdict: Verdict,
+}
+
+impl Log {
+    pub fn new() -> Log {
+        let (repository, results, known, notifications, checks) = Default::default();
+        Log { repository, rules: rules::all(), results, known, notifications, checks, verdict: Verdict::Ok }
+    }
+
+    pub fn add(&mut self, report: &Report) {
+        let project = report.origin.as_ref().and_then(|origin| Path::new(&origin.file).parent());
+        let repository = self.repository.get_or_insert_with(|| Repository::around(project.unwrap_or(Path::new(""))));
+        let input = repository.line(&report.file, 1);
+        for finding in (Reader { report, repository }).findings() {
+            self.add_finding(&finding, report, &input);
+        }
+        let mut check: Map<String, Value> = serde_json::from_str(&report.to_json()).expect("a report is an object");
+        check.retain(|field, _| CHECK_FIELDS.contains(&field.as_str()));
+        self.checks.push(check.into());
+        self.verdict = self.verdict.max(report.verdict());
+    }
+
+    fn add_finding(&mut self, finding: &Finding, report: &Report, input: &Line) {
+        let rule_index = self.rules.iter().position(|rule| rule["id"] == finding.rule).expect("it has a rule");
+        let (main, checked) = (&finding.places[0].0, plain(&format!("Checked: {}", subject(report))));
+        if [rules::ERROR, INCONCLUSIVE.name].contains(&finding.rule) {
+            self.notifications.push(json!({
+                // SARIF takes a notification of an error to mean that the run failed.
+                "level": if finding.rule == rules::ERROR { "error" } else { "warning" },
+                "message": {"text": format!("{}\n{checked}", plain(&finding.headline))},
+                "locations": [main.location()],
+                "associatedRule": {"id": finding.rule, "index": rule_index},
+            }));
+        }
+
+        // Which of two racing accesses comes first may change with the search.
+        let mut places: Vec<_> = finding.places.iter().map(|(line, _)| line.identity()).collect();
+        places.sort();
+        let kernel = report.launch.as_ref().map_or("", |launch| &launch.kernel);
+        let identity = format!("{}\n{}\n{kernel}\n{}", finding.rule, input.artifact()["uri"], places.join("\n"));
+        let index = *self.known.entry(format!("{identity}\n{}", finding.headline)).or_insert(self.results.len());
+        if let Some(result) = self.results.get_mut(index) {
+            result["occurrenceCount"] = json!(result["occurrenceCount"].as_u64().unwrap_or(1) + 1);
+            result["message"]["text"] =
+                json!(format!("{}\n{checked}", result["message"]["text"].as_str().unwrap_or("")));
+            return;
+        }
+
+        let (related, links) = related(finding);
+        let lines = [vec![plain(&finding.headline)], links, finding.details.clone(), vec![checked]].concat();
+        let mut result = json!({
+            "ruleId": finding.rule,
+            "ruleIndex": rule_index,
+            "level": self.rules[rule_index]["defaultConfiguration"]["level"],
+            "message": {"text": lines.join("\n")},
+            "analysisTarget": input.artifact(),
+            "locations": [with_message(main.location(), &finding.places[0].1)],
+            "relatedLocations": related,
+            "partialFingerprints": {
+                "primaryLocationLineHash": main.line_hash(),
+                "scopewise/v1": fingerprint::hash(&identity),
+            },
+        });
+        if let Some(flow) = &finding.code_flow {
+            result["codeFlows"] = json!([flow]);
+        }
+        self.results.push(result);
+    }
+
+    pub fn to_json(&self) -> Value {
+        let version = env!("CARGO_PKG_VERSION");
+        let mut run = json!({
+            "tool": {"driver": {"name": "scopewise", "version": version, "semanticVersion": version, "rules": self.rules}},
+            "invocations": [{
+                "executionSuccessful": self.verdict != Verdict::Error,
+                "exitCode": self.verdict.exit_code(),
+                "exitCodeDescription": self.verdict.name(),
+                "toolExecutionNotifications": self.notifications,
+            }],
+            "columnKind": "utf16CodeUnits",
+            "results": self.results,
+            "properties": {"checks": self.checks},
+        });
+        if let Some(repository) = &self.repository {
+            run["originalUriBaseIds"] = json!({ROOT: {"uri": repository.uri()}});
+        }
+        json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
+    }
+}
+
+/// The related locations, and a line of the message that links to each, without which GitHub does not show it.
+fn related(finding: &Finding) -> (Vec<Value>, Vec<String>) {
+    let culprits = finding.places.iter().filter(|(_, words)| !words.is_empty()).map(|(line, words)| (line, &**words));
+    let callers = finding.callers.iter().map(|line| (line, "called from here"));
+    let (mut locations, mut links) = (Vec::new(), Vec::new());
+    for (line, words) in culprits.chain(callers) {
+        let location = with_message(line.location(), words);
+        if !locations.contains(&location) {
+            locations.push(location);
+            let label = plain(words).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+            links.push(format!("[{label}]({})", locations.len()));
+        }
+    }
+    (1..).zip(&mut locations).for_each(|(id, location)| location["id"] = json!(id));
+    (locations, links)
+}
+
+fn subject(report: &Report) -> String {
+    let launch = report.launch.iter().map(|launch| launch.text());
+    let model = report.model.iter().map(|model| format!("model {model}"));
+    let origin = report.origin.iter().map(|origin| format!("from {}:{}", origin.file, origin.line));
+    [report.file.clone()].into_iter().chain(launch).chain(model).chain(origin).collect::<Vec<_>>().join(", ")
+}
