@@ -109,7 +109,7 @@ impl Printer {
         if let Some(log) = &mut self.sarif {
             log.add(report);
             // The log goes to a file, and whoever reads why CI failed needs only the rest.
-            if report.verdict() == Verdict::Ok {
+            if report.verdict() == Verdict::Ok && report.remedy.as_ref().is_none_or(|it| it.edits.is_empty()) {
                 return Ok(());
             }
         }

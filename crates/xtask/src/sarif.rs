@@ -8,17 +8,20 @@ use std::process::Command;
 use xtask::{EXPLAIN_DIRECTORY, Result, root};
 
 /// Calls that need no compiler, from the examples of `explain`.
-const CALLS: [&str; 7] = [
+const CALLS: [&str; 9] = [
     "check --project ../../../../../examples/scopewise.toml",
     "check race.ptx assertion.ptx hang.ptx race.ptx race_fixed.ptx inconclusive.ptx --grid 2",
     "check undefined.ptx --block 32",
     "check ../../../../../examples/reduce.ptx --grid 2 --block 64",
     "check /no/such/file.ptx größer[1].ptx in_order.cat counterexample.toml",
+    "fix race.ptx --grid 2",
+    "relax race_fixed.ptx --grid 2",
     "mapping counterexample.toml --ops 4",
     "mapping cuda-12.9.0 --ops 4 --source rc11",
 ];
 /// The rules that those calls must give results for.
-const RULES: [&str; 7] = ["race", "assertion", "hang", "undefined", "counterexample", "inconclusive", "error"];
+const RULES: [&str; 9] =
+    ["race", "assertion", "hang", "undefined", "counterexample", "inconclusive", "error", "fix", "relax"];
 
 #[derive(clap::Args)]
 pub struct Suite {

@@ -165,3 +165,21 @@ fn mapping_and_run_give_logs_too() {
     assert!(run["results"][0]["message"]["text"].as_str().unwrap().contains("Its lowering: PTX"));
     assert_eq!(results(&log(project.call(&["run", "s.toml", "--format=sarif"]))), ["error s.toml:1"]);
 }
+
+#[test]
+fn edits_are_notes_and_what_they_repair_is_still_a_fault() {
+    let project = Project::new();
+    for name in ["race.cu", "race.ptx", "race_fixed.cu", "race_fixed.ptx"] {
+        project.write(name, read(&root().join(xtask::EXPLAIN_DIRECTORY).join(name)).unwrap());
+    }
+    for (command, file, faults) in [("fix", "race.ptx", &["race race.cu:8"][..]), ("relax", "race_fixed.ptx", &[])] {
+        let report = &project.call(&[command, file, "--grid=2", "--format=json"]).reports()[0];
+        let edit = |edit: &Value| format!("{command} {}:{}", edit["file"].as_str().unwrap(), edit["line"]);
+        let edits: Vec<_> = list(&report["edits"]).iter().map(edit).collect();
+        let run = log(project.call(&[command, file, "--grid=2", "--format=sarif"]));
+        assert!(!edits.is_empty() && results(&run)[..faults.len()] == *faults, "{:?}", results(&run));
+        assert_eq!(results(&run)[faults.len()..], edits);
+        let first = &run["results"][faults.len()];
+        assert!(first["level"] == "note" && first["message"]["text"].as_str().unwrap().contains("Launches: grid 2"));
+    }
+}

@@ -1,10 +1,10 @@
-//! A report's faults, gaps and error, placed in the repository.
+//! A report's faults, gaps, edits and error, placed in the repository.
 
 use super::repository::{Line, Repository};
 use super::rules::{self, sentence};
 use crate::explain::{INCONCLUSIVE, page_of};
 use scopewise_program::Site;
-use scopewise_report::{Failure, Fault, Gap, Report, Step, printable};
+use scopewise_report::{Edit, Failure, Fault, Gap, Goal, Remedy, Report, Step, Verdict, printable, shape_name};
 use serde_json::{Value, json};
 
 /// How much of a compiler's output is repeated.
@@ -63,7 +63,12 @@ impl Reader<'_> {
         if let Some(failure) = report.error() {
             return vec![self.failure(&failure)];
         }
-        let mut findings: Vec<_> = report.findings.faults.iter().map(|fault| self.fault(fault)).collect();
+        // What `fix` repairs is still in the user's file.
+        let faults = report.remedy.iter().flat_map(|remedy| &remedy.repaired).chain(&report.findings.faults);
+        let mut findings: Vec<_> = faults.map(|fault| self.fault(fault)).collect();
+        if let Some(remedy) = &report.remedy {
+            findings.extend(remedy.edits.iter().enumerate().map(|(index, edit)| self.edit(remedy, index, edit)));
+        }
         findings.extend(report.gaps().iter().map(|gap| self.gap(gap)));
         findings
     }
@@ -112,6 +117,19 @@ impl Reader<'_> {
             finding.explain("The source", [source]);
             finding.explain("Its lowering", [target]);
         }
+        finding
+    }
+
+    fn edit(&mut self, remedy: &Remedy, index: usize, edit: &Edit) -> Finding {
+        let rule = if remedy.goal == Goal::Fix { rules::FIX } else { rules::RELAX };
+        let mut finding = self.located(rule, &edit.message, &[Step { site: edit.site.clone(), ..Step::default() }]);
+        let result = if self.report.verdict() == Verdict::Ok { "passes" } else { "is NOT proved correct" };
+        let (number, count) = (index + 1, remedy.edits.len());
+        finding.details.push(format!("This is edit {number} of {count}. With all of them made, the code {result}."));
+        let launches: Vec<_> = remedy.launches.iter().copied().map(shape_name).collect();
+        finding.explain("Launches", (!launches.is_empty()).then(|| launches.join("; ")).as_ref());
+        finding.explain("Checked as", &edit.checked_as);
+        finding.explain("Note", &remedy.notes);
         finding
     }
 

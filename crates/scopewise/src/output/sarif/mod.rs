@@ -15,8 +15,8 @@ use std::path::Path;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// The fields of a JSON report that say what was checked, under which assumptions, and with what verdict.
-const CHECK_FIELDS: [&str; 8] =
-    ["file", "project", "verdict", "executions", "assumptions", "model", "launch", "condition"];
+const CHECK_FIELDS: [&str; 10] =
+    ["file", "project", "verdict", "executions", "assumptions", "model", "launch", "condition", "launches", "notes"];
 
 pub struct Log {
     /// The first report says where it is.

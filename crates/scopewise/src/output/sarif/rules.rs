@@ -4,14 +4,31 @@ use crate::explain::{PAGES, Page};
 use serde_json::{Value, json};
 
 pub const ERROR: &str = "error";
+pub const FIX: &str = "fix";
+pub const RELAX: &str = "relax";
 
 /// The rules that `explain` has no page for: the name, the level, a summary and the help.
-const OTHERS: [[&str; 4]; 1] = [[
-    ERROR,
-    "error",
-    "the input could not be checked",
-    "The input, its launch or the call is wrong, so nothing is known about this code. The message has the cause.",
-]];
+const OTHERS: [[&str; 4]; 3] = [
+    [
+        ERROR,
+        "error",
+        "the input could not be checked",
+        "The input, its launch or the call is wrong, so nothing is known about this code. The message has the cause.",
+    ],
+    [
+        FIX,
+        "note",
+        "an edit that repairs a fault",
+        "`scopewise fix` checked the code with all of its edits made. Make them together, and then check again.",
+    ],
+    [
+        RELAX,
+        "note",
+        "synchronisation that can be weakened",
+        "`scopewise relax` checked the code with all of its edits made, at the launches that the message lists. \
+     Another launch may need what they take away.",
+    ],
+];
 
 /// Every rule, whatever was found, since GitHub expects the same ones from each run.
 pub fn all() -> Vec<Value> {
