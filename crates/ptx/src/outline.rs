@@ -12,6 +12,9 @@ use std::sync::Arc;
 pub struct Outline {
     /// Its line, opcode and source lines. The calls of its function are not among those.
     pub site: Site,
+    /// How many of those source lines are certain. A `.loc` names only the position that it is inlined at, and where
+    /// that is in a function with several callers, the latest is a guess.
+    pub certain_frames: usize,
     /// Its bytes, from its guard to its semicolon.
     pub whole: Range<usize>,
     /// The bytes of its opcode.
@@ -36,6 +39,7 @@ impl Module {
             let [start, opcode, operands, end] = statement.offsets.map(|offset| offset as usize);
             Outline {
                 site: Site { line: statement.line, opcode: statement.opcode.clone(), frames: latest.1.clone() },
+                certain_frames: statement.loc.map_or(0, |loc| certain_frames(function, loc)),
                 whole: start..end,
                 opcode: opcode..operands,
                 successors: successors(function, index),
@@ -43,6 +47,13 @@ impl Module {
         };
         function.statements.iter().enumerate().map(outline).collect()
     }
+}
+
+fn certain_frames(function: &Function, loc: u32) -> usize {
+    let (locs, own) = (&function.locs, &function.locs[loc as usize]);
+    let chain = std::iter::successors(Some(own), |inner| Some(&locs[inner.inlined_at? as usize]));
+    let stated = chain.take(crate::lower::MAX_SOURCE_FRAMES).take_while(|it| it.statement == own.statement);
+    stated.filter(|it| it.line != 0).count() + 1
 }
 
 fn successors(function: &Function, index: usize) -> Vec<usize> {

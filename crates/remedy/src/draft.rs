@@ -16,6 +16,8 @@ pub enum Purpose<'a> {
     Trial,
     /// Finding out whether any of these knobs is reached: each traps.
     Trap(&'a [usize]),
+    /// Finding out whether a thread comes to this knob twice, which traps.
+    TrapAgain(usize),
 }
 
 /// How the knobs of one language are applied.

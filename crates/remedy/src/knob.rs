@@ -47,6 +47,8 @@ pub struct Knob {
     pub kind: Kind,
     /// The instruction; for one to add, the line that it goes before.
     pub site: Site,
+    /// Other source lines that the PTX cannot tell from it, and which are therefore edited with it.
+    pub twins: Vec<Site>,
     /// The lines of the text that have its instructions.
     pub lines: Vec<u32>,
     /// For an instruction to add that has no order or scope, its text.
@@ -60,6 +62,8 @@ pub struct Knob {
     pub is_inside_line: bool,
     /// Whether it reads in a loop that waits for other threads.
     pub polls: bool,
+    /// Whether it is in a loop of its function.
+    pub is_looped: bool,
     pub current: Strength,
     /// All that the language has for it, `current` included. The union of two is among them.
     pub choices: Vec<Strength>,
@@ -74,10 +78,12 @@ impl Knob {
         choices.push(current);
         choices.sort();
         choices.dedup();
-        let (lines, fixed_text, thread, spelling, is_new, is_inside_line, polls, reluctance) = Default::default();
+        let (twins, lines, fixed_text, thread, spelling, is_new, is_inside_line, polls, is_looped, reluctance) =
+            Default::default();
         Knob {
             kind,
             site,
+            twins,
             lines,
             fixed_text,
             thread,
@@ -85,6 +91,7 @@ impl Knob {
             is_new,
             is_inside_line,
             polls,
+            is_looped,
             current,
             choices,
             weight: 1,
@@ -95,6 +102,10 @@ impl Knob {
     /// One that adds an instruction.
     pub fn insertion(kind: Kind, site: Site, choices: Vec<Strength>) -> Knob {
         Knob { is_new: true, ..Knob::new(kind, site, Strength::NONE, choices) }
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        [&self.site].into_iter().chain(&self.twins)
     }
 
     pub fn position(&self) -> (Arc<str>, u32) {

@@ -15,34 +15,35 @@ fn at_least(extent: [u32; 3], wanted: u64) -> [u32; 3] {
     [extent[0] * wanted.div_ceil(size(extent)) as u32, extent[1], extent[2]]
 }
 
-/// Offers `check` two blocks of two warps, parts of that if it does not pass, and three blocks. Returns a note for each
-/// launch that did not pass, with the error if the kernel cannot be launched so.
+/// Offers `check` two blocks of two warps, parts of that if it does not pass, and three blocks. Returns notes on
+/// those that did not pass.
 pub fn widen(draft: &Draft, check: &mut dyn FnMut(Shape) -> Findings) -> Vec<String> {
     let Some(given @ (grid, block)) = draft.launch else { return Vec::new() };
     let cluster = size(draft.program.launches[0].cluster);
     let (two, warps) = (at_least(grid, 2 * cluster), at_least(block, 2 * WARP));
     let (mut tried, mut notes) = (vec![(given, true)], Vec::new());
-    let mut holds = |shape: Shape, is_noted: bool| {
+    let mut holds = |shape: Shape| {
         if let Some(&(_, passed)) = tried.iter().find(|it| it.0 == shape) {
             return passed;
         }
         let findings = check(shape);
-        notes.extend((is_noted && !passes(&findings)).then(|| left_out(shape, &findings)));
+        notes.extend((!passes(&findings)).then(|| (shape, left_out(shape, &findings))));
         tried.push((shape, passes(&findings)));
         passes(&findings)
     };
-    if !holds((two, warps), true) {
-        holds((two, block), true);
-        if !holds((grid, warps), true) {
-            let _ = holds((two, at_least(block, 2)), false) || holds((grid, at_least(block, 2)), false);
-        }
+    if !holds((two, warps)) && !(holds((two, block)) & holds((grid, warps))) {
+        let _ = holds((two, at_least(block, 2))) || holds((grid, at_least(block, 2)));
     }
     // Some orders matter only when a third party passes a flag on.
     if size(grid) < 3 * cluster {
         let three = if grid[1..] == [1, 1] { [3 * cluster as u32, 1, 1] } else { at_least(grid, 3 * cluster) };
-        holds((three, block), false);
+        holds((three, block));
     }
-    notes
+    // More blocks, and more warps, each say more than both at once.
+    let has = |shape| notes.iter().any(|it| it.0 == shape);
+    let noted =
+        if has((two, block)) || has((grid, warps)) { vec![(two, block), (grid, warps)] } else { vec![(two, warps)] };
+    notes.into_iter().filter(|it| noted.contains(&it.0)).map(|it| it.1).collect()
 }
 
 fn left_out(shape: Shape, findings: &Findings) -> String {

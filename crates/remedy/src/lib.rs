@@ -3,7 +3,6 @@
 //! Edits are made to the text, and each edited text is judged from scratch by a [`Checker`]. So nothing here knows a
 //! memory model, and a mistake here can lose an edit but cannot make a faulty text pass.
 
-mod cover;
 mod draft;
 mod fix;
 mod knob;
@@ -19,9 +18,11 @@ mod wording;
 pub use draft::Draft;
 use draft::Purpose;
 use knob::Settings;
-use scopewise_report::{Findings, Goal, Remedy, Shape};
+use scopewise_report::{Edit, Findings, Goal, Remedy, Shape};
 use std::time::Duration;
 use trial::Trials;
+
+const AT_SOURCE: &str = "what was checked is the edited PTX: run `check` again once you have edited the source";
 
 /// Judges texts as `check` does.
 pub trait Checker {
@@ -42,15 +43,21 @@ pub fn advise(goal: Goal, draft: &Draft, checker: &dyn Checker) -> (Remedy, Find
     };
     remedy.edits = edits(draft, &settings);
     if trial::passes(&findings) {
+        remedy.notes.extend(remedy.edits.iter().any(|edit| edit.checked_as.is_some()).then(|| AT_SOURCE.to_owned()));
         remedy.launches = trials.launches.iter().filter_map(|launch| launch.shape.or(draft.launch)).collect();
     }
     remedy.text = draft.edit(&settings, Purpose::Result).text;
     (remedy, findings)
 }
 
-fn edits(draft: &Draft, settings: &Settings) -> Vec<scopewise_report::Edit> {
-    let mut changed: Vec<_> =
-        draft.knobs.iter().zip(settings).filter(|(knob, strength)| knob.current != **strength).collect();
-    changed.sort_by_key(|(knob, _)| (knob.position(), !knob.is_new));
-    changed.into_iter().map(|(knob, &strength)| wording::edit(draft.dialect, knob, strength)).collect()
+fn edits(draft: &Draft, settings: &Settings) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (knob, &strength) in draft.knobs.iter().zip(settings).filter(|(knob, strength)| knob.current != **strength) {
+        let edit = wording::edit(draft.dialect, knob, strength);
+        edits.extend(knob.sites().map(|site| (knob.is_new, Edit { site: site.clone(), ..edit.clone() })));
+    }
+    edits.sort_by_key(|(is_new, edit)| (knob::position(&edit.site), !is_new));
+    let mut edits: Vec<Edit> = edits.into_iter().map(|it| it.1).collect();
+    edits.dedup_by(|a, b| a.message == b.message && knob::position(&a.site) == knob::position(&b.site));
+    edits
 }

@@ -1,12 +1,12 @@
 //! What can be weakened together, and why the rest cannot.
 
 use crate::draft::{Dialect, Purpose};
-use crate::knob::{Kind, Knob, Settings, Spelling};
+use crate::knob::{self, Kind, Knob, Settings, Spelling};
 use crate::launches::{self, WARP, size};
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use crate::wording;
-use scopewise_program::Scope;
+use scopewise_program::{Order, Scope};
 use scopewise_report::{Fault, FaultKind, Findings, Kept, Remedy, shape_name};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -21,6 +21,8 @@ const BY_VALUE: &str = "an order that only decides what one racing atomic reads 
                         or a race depends on it";
 const OUTSIDE: &str = "system scope is weakened on the word of this launch alone: if the host, another launch or \
                        another GPU takes part, relax a scenario instead";
+const TWINS: &str = "the PTX does not tell apart the unrolled copies of some lines, which are therefore weakened together \
+                     or not at all";
 const AS_DATA: &str = "a volatile or atomic access that was ordered in every execution counts as data here: unordered, \
                        it could see or leave a stale value";
 
@@ -54,8 +56,11 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
         open.retain(|&number| {
             let knob = &draft.knobs[number];
             let never = unreached.contains(&number).then_some("it never runs at these launches");
-            let why = never.or_else(|| search.untested(knob, has_one_warp_at_most));
-            remedy.kept.extend(why.map(|why| kept(knob, knob.current, &format!("stays: {why}"), None)));
+            let why =
+                never.or_else(|| search.untested(knob, has_one_warp_at_most)).or_else(|| search.unrepeated(number));
+            remedy
+                .kept
+                .extend(why.into_iter().flat_map(|why| kept(knob, knob.current, &format!("stays: {why}"), None)));
             why.is_none()
         });
         let atomics = draft.knobs.iter().enumerate().filter(|(_, knob)| knob.is_access() && knob.current.is_atomic());
@@ -65,8 +70,10 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
         Reverse((draft.knobs[number].cost(draft.knobs[number].current), draft.knobs[number].reluctance))
     });
     search.descend(&open);
-    remedy.kept.extend(open.iter().filter_map(|&number| search.explain(number)));
-    remedy.kept.sort_by_key(|kept| crate::knob::position(&kept.site));
+    for &number in &open {
+        remedy.kept.extend(search.steps_down(number).into_iter().flat_map(|weaker| search.explain(number, weaker)));
+    }
+    remedy.kept.sort_by_key(|kept| knob::position(&kept.site));
 
     let findings = search.trials.run(&search.settings, Purpose::Result, None).findings;
     if !passes(&findings) || search.trials.checker.stopped() {
@@ -97,8 +104,9 @@ fn doubt(mut findings: Findings) -> Findings {
     findings
 }
 
-fn kept(knob: &Knob, strength: Strength, why: &str, fault: Option<Fault>) -> Kept {
-    Kept { site: knob.site.clone(), message: format!("{} {why}", wording::subject(knob, strength)), fault }
+fn kept(knob: &Knob, strength: Strength, why: &str, fault: Option<Fault>) -> Vec<Kept> {
+    let message = format!("{} {why}", wording::subject(knob, strength));
+    knob.sites().map(|site| Kept { site: site.clone(), message: message.clone(), fault: fault.clone() }).collect()
 }
 
 impl Search<'_, '_> {
@@ -142,7 +150,9 @@ impl Search<'_, '_> {
                 break;
             }
         }
-        let runs = |position: &_| reached.iter().any(|&it| self.knobs[it].position() == *position);
+        let runs = |position: &_| {
+            reached.iter().flat_map(|&it| self.knobs[it].sites()).any(|it| knob::position(it) == *position)
+        };
         let mut lines: Vec<_> = left.iter().map(|&knob| self.knobs[knob].position()).filter(|it| !runs(it)).collect();
         lines.sort();
         lines.dedup();
@@ -181,6 +191,14 @@ impl Search<'_, '_> {
         }
     }
 
+    /// A fence or a barrier in a loop often orders one lap before the next, which a single lap does not show.
+    fn unrepeated(&self, number: usize) -> Option<&'static str> {
+        let knob = &self.knobs[number];
+        let runs_again = || fails(&self.trials.run(&self.settings, Purpose::TrapAgain(number), Some(PROBE)).findings);
+        (knob.is_looped && !knob.is_access() && !runs_again())
+            .then_some("its loop does not go round twice at these launches")
+    }
+
     /// Atomics do not race, so a check without assertions would let them lose all order. One that can be made plain or
     /// narrower as things stand is therefore checked as such from here on.
     fn pin(&mut self, number: usize) {
@@ -213,23 +231,34 @@ impl Search<'_, '_> {
         }
     }
 
-    /// What goes wrong without the knob, with all the other weakenings made; `None` if nothing is left of it.
-    fn explain(&self, number: usize) -> Option<Kept> {
+    /// The next steps down from what is advised. A fence that could only be narrower or one-way is asked about whole.
+    fn steps_down(&self, number: usize) -> Vec<Strength> {
+        let (knob, weaker) = (&self.knobs[number], self.weaker(number));
+        let is_step = |it: &Strength| match knob.kind {
+            Kind::Fence if self.settings[number].order() != Order::SeqCst => *it == Strength::NONE,
+            _ => weaker.iter().all(|other| other == it || !other.includes(*it)),
+        };
+        weaker.iter().copied().filter(is_step).collect()
+    }
+
+    /// What goes wrong at this strength, with all the other weakenings made.
+    fn explain(&self, number: usize, weaker: Strength) -> Vec<Kept> {
         let (knob, now) = (&self.knobs[number], self.settings[number]);
-        let least = *self.weaker(number).first()?;
-        let mut trial = self.run(number, least, false);
+        let mut trial = self.run(number, weaker, false);
         let mut notes = Vec::new();
         if !fails(&trial.findings) && !self.pins.is_empty() {
-            trial = self.run(number, least, true);
+            trial = self.run(number, weaker, true);
             notes.push(AS_DATA.to_owned());
         }
         notes.extend(trial.shape.map(|shape| format!("this is at {}", shape_name(shape))));
+        notes.extend((!knob.twins.is_empty()).then(|| TWINS.to_owned()));
+        let need = wording::need(knob, now, weaker);
         let Some(mut fault) = trial.findings.faults.into_iter().next() else {
-            let why = trial.findings.gaps.first().map_or("its search takes too long", |gap| &gap.message);
-            return Some(kept(knob, now, &format!("stays: anything weaker could not be proved, as {why}"), None));
+            let why = trial.findings.gaps.first().map_or("the search takes too long", |gap| &gap.message);
+            return kept(knob, now, &format!("is not shown to be able to {need}: {why}"), None);
         };
         fault.notes.splice(..0, notes);
         fault.help = None;
-        Some(kept(knob, now, &wording::need(least), Some(fault)))
+        kept(knob, now, &format!("cannot {need}"), Some(fault))
     }
 }

@@ -27,6 +27,12 @@ pub struct Launch {
 #[derive(Clone, Copy)]
 pub struct Patience(pub u32, pub f64);
 
+impl Patience {
+    pub fn longer(self) -> Patience {
+        Patience(self.0.saturating_mul(4), (4.0 * self.1).min(u32::MAX.into()))
+    }
+}
+
 pub struct Trial {
     pub findings: Findings,
     /// The launch that it did not pass at.

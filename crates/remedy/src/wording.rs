@@ -61,6 +61,19 @@ fn noun(knob: &Knob) -> String {
     format!("this {noun}{}", knob.thread.map_or(String::new(), |thread| format!(" of P{thread}")))
 }
 
+fn instruction_noun(opcode: &str) -> &str {
+    match opcode::mnemonic(opcode) {
+        "ld" => "load",
+        "st" => "store",
+        "atom" | "red" => "atomic",
+        "bra" => "branch",
+        "bar" => "barrier",
+        "cp" => "copy",
+        "membar" => "fence",
+        other => other,
+    }
+}
+
 fn level(strength: Strength) -> String {
     format!("{} at {} scope", order_word(strength.order()), scope_word(strength.scope()))
 }
@@ -74,9 +87,17 @@ pub fn subject(knob: &Knob, strength: Strength) -> String {
     }
 }
 
-/// What follows the [`subject`] when `least` does not pass.
-pub fn need(least: Strength) -> String {
-    if least == Strength::NONE { "cannot go".into() } else { format!("cannot be {}", level(least)) }
+/// The step from `now` to `weaker`, as it follows "cannot".
+pub fn need(knob: &Knob, now: Strength, weaker: Strength) -> String {
+    if weaker == Strength::NONE {
+        "go".into()
+    } else if knob.kind == Kind::Barrier {
+        "be that of a warp".into()
+    } else if weaker.order() == now.order() {
+        format!("have {} scope", scope_word(weaker.scope()))
+    } else {
+        format!("be {}", order_word(weaker.order()))
+    }
 }
 
 pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
@@ -85,11 +106,21 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
     let ptx = if is_whole { opcode::whole(knob, strength) } else { opcode::at_strength(knob, strength) };
     let (message, checked) = if knob.is_new {
         let whose = knob.thread.map_or(String::new(), |thread| format!(" to P{thread}"));
-        let place = match knob.is_inside_line {
-            true => format!("inside this line, before its `{}`", knob.site.opcode),
-            false => "before this line".to_owned(),
+        let (line, next) = (knob.site.line, &knob.site.opcode);
+        let (place, checked) = match (knob.is_inside_line, OwnLines::of(&knob.site).through_library) {
+            (false, _) => ("before this line".to_owned(), String::new()),
+            (true, false) => (
+                format!("inside this line, before its {}", instruction_noun(next)),
+                format!(" before line {line} of the PTX"),
+            ),
+            (true, true) => (
+                "before this line".to_owned(),
+                format!(
+                    " before line {line} of the PTX, which may be where this line starts or inside the library that it calls"
+                ),
+            ),
         };
-        (format!("add `{}`{whose} {place}", statement(language, knob, strength)), format!("`{ptx}`"))
+        (format!("add `{}`{whose} {place}", statement(language, knob, strength)), format!("`{ptx}`{checked}"))
     } else if strength == Strength::NONE {
         (format!("remove {this}"), format!("no `{}`", knob.site.opcode))
     } else {

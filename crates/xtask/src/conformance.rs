@@ -1,10 +1,11 @@
 //! The suites whose files are kept outside the project.
 
-use crate::fixtures;
+use crate::{fixtures, remedies};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::Instant;
 use xtask::{Label, Result, check, fault_kinds, files, read, root, summary};
 
@@ -47,23 +48,28 @@ impl Suite {
             let mut reports = Vec::new();
             let mut ptx = kernel.clone();
             if kernel.extension().is_some_and(|extension| extension == "cu") {
-                reports = check(&self.binary, std::slice::from_ref(kernel), &label.options)?;
-                ptx = scratch.path().join("kernel.ptx");
-                fs::write(&ptx, fixtures::compile(kernel)?)?;
+                let (checked, compiled) = thread::scope(|scope| {
+                    let compiler = scope.spawn(|| fixtures::compile(kernel).map_err(|error| error.to_string()));
+                    (check(&self.binary, std::slice::from_ref(kernel), &label.options), compiler.join())
+                });
+                (reports, ptx) = (checked?, scratch.path().join("kernel.ptx"));
+                fs::write(&ptx, compiled.expect("compiling does not panic")?)?;
             }
             let start = Instant::now();
-            reports.extend(check(&self.binary, &[ptx], &label.options)?);
+            reports.extend(check(&self.binary, std::slice::from_ref(&ptx), &label.options)?);
             let seconds = start.elapsed().as_secs_f64();
+            let name = kernel.file_name().unwrap_or_default().to_string_lossy();
             let result = match reports.iter().find(|report| !label.accepts(report)) {
-                None => format!("as expected ({})", label.expect),
-                Some(report) => {
-                    wrong += 1;
-                    format!("WRONG: expected {}, got {}", label.expect, summary(report))
-                }
+                None => remedies::try_on(&self.binary, &name, &ptx, &label),
+                Some(report) => Err(format!("expected {}, got {}", label.expect, summary(report)).into()),
             };
-            println!("{:32} {seconds:7.3} s  {result}", kernel.file_name().unwrap_or_default().to_string_lossy());
+            wrong += usize::from(result.is_err());
+            match result {
+                Ok(remedy) => println!("{name:32} {seconds:7.3} s  as expected ({}); {remedy}", label.expect),
+                Err(error) => println!("{name:32} {seconds:7.3} s  WRONG: {error}"),
+            }
         }
-        println!("{} of {} kernels get their verdict", kernels.len() - wrong, kernels.len());
+        println!("{} of {} kernels get their verdict and their remedy", kernels.len() - wrong, kernels.len());
         if wrong == 0 { Ok(()) } else { Err("the kernel suite failed".into()) }
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::thread;
-use xtask::{EXPLAIN_DIRECTORY, FIXTURE_DIRECTORIES, Result, SCENARIO_DIRECTORY, files, read, root};
+use xtask::{EXPLAIN_DIRECTORY, FIXTURE_DIRECTORIES, Result, UNLABELLED_DIRECTORIES, files, read, root};
 
 /// Where the fixtures say that the toolkit is.
 const TOOLKIT_INCLUDE: &str = "/usr/local/cuda/include/";
@@ -13,11 +13,12 @@ const NO_NAME: &str = "$L__info_string0";
 /// In the names of internal variables, these come before eight digits of a hash of the source's absolute path.
 const HASHED_PREFIXES: [&str; 2] = ["_INTERNAL_", "_GLOBAL__N__"];
 
-pub fn run(check: bool) -> Result<()> {
+pub fn run(check: bool, only: &str) -> Result<()> {
     let mut sources = Vec::new();
-    for directory in FIXTURE_DIRECTORIES.into_iter().chain([SCENARIO_DIRECTORY, EXPLAIN_DIRECTORY]) {
+    for directory in FIXTURE_DIRECTORIES.into_iter().chain(UNLABELLED_DIRECTORIES).chain([EXPLAIN_DIRECTORY]) {
         sources.extend(files(&root().join(directory), &["cu"])?);
     }
+    sources.retain(|source| source.strip_prefix(root()).is_ok_and(|path| path.starts_with(only)));
     let mut stale = Vec::new();
     for batch in sources.chunks(thread::available_parallelism()?.get()) {
         let compiled: Vec<_> = thread::scope(|scope| {

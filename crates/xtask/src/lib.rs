@@ -15,8 +15,8 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// The directories, from [`root`], whose `.cu` files have their PTX committed beside them.
 pub const FIXTURE_DIRECTORIES: [&str; 2] = ["examples", "tests/kernels"];
 
-/// The same for the sources of the example scenarios, which have no label.
-pub const SCENARIO_DIRECTORY: &str = "examples/scenarios";
+/// The same for the sources of the example scenarios and of the tests of `fix`, which have no label.
+pub const UNLABELLED_DIRECTORIES: [&str; 2] = ["examples/scenarios", "tests/remedy"];
 
 /// The same for the examples of `scopewise explain`.
 pub const EXPLAIN_DIRECTORY: &str = "crates/scopewise/src/explain/examples";

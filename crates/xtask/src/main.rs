@@ -14,6 +14,7 @@ mod hip;
 mod install;
 mod libraries;
 mod probes;
+mod remedies;
 mod sarif;
 mod scenarios;
 
@@ -52,6 +53,8 @@ enum Task {
         /// Fail if a fixture is stale, and write nothing
         #[arg(long)]
         check: bool,
+        /// Only this file or directory, from the project's root
+        only: Option<String>,
     },
     /// Checks how .cu files reach nvcc: odd names, flags and compile errors
     Compiler {
@@ -108,7 +111,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Scale(options) => bench::scale::run(&options),
         Task::Docs(options) => docs::run(options),
-        Task::Fixtures { check } => fixtures::run(check),
+        Task::Fixtures { check, only } => fixtures::run(check, &only.unwrap_or_default()),
         Task::Compiler { binary } => compiler::run(&binary),
         Task::GpuKernels { binary } => gpu_kernels::run(&binary),
         Task::Gpu(suite) => gpu_kernels::run(&suite.binary).and(gpu_litmus::run(&suite)),

@@ -205,6 +205,8 @@ pub struct Loc {
     pub inlined_at: Option<u32>,
     /// The length of that chain.
     pub depth: u32,
+    /// The index of the statement that follows it.
+    pub statement: u32,
 }
 
 /// An instruction.

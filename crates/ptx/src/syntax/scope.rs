@@ -131,8 +131,8 @@ impl<'a> Scopes<'a> {
             Some(Loc { inlined_at, depth: MAX_INLINED_AT, .. }) => (inlined_at, MAX_INLINED_AT),
             Some(Loc { depth, .. }) => (caller, depth + 1),
         };
-        let index = locs.len() as u32;
-        locs.push(Loc { file, line, column, inlined_at, depth });
+        let (index, statement) = (locs.len() as u32, self.function.statements.len() as u32);
+        locs.push(Loc { file, line, column, inlined_at, depth, statement });
         self.latest.insert(position, index);
         index
     }

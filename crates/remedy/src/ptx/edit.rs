@@ -23,11 +23,22 @@ pub enum Target {
 pub struct Module {
     /// By knob.
     pub targets: Vec<Vec<Target>>,
+    /// Where the first statement of each function is.
+    pub starts: Vec<usize>,
 }
 
 impl Form for Module {
     fn edit(&self, text: &str, knobs: &[Knob], settings: &Settings, purpose: Purpose) -> Edited {
         let (mut splices, mut added) = (Vec::new(), Vec::new());
+        if let Purpose::TrapAgain(knob) = purpose {
+            let insert = |at: usize, new| Splice::replace(text, at..at, new);
+            splices.extend(self.starts.iter().map(|&at| insert(at, ".reg .pred $again; setp.ne.u32 $again, 0, 0; ")));
+            for target in &self.targets[knob] {
+                if let Target::Existing(it, _) = target {
+                    splices.push(insert(it.whole.start, "@$again trap; setp.eq.u32 $again, 0, 0; "));
+                }
+            }
+        }
         for (number, (knob, &strength)) in knobs.iter().zip(settings).enumerate() {
             let traps = matches!(purpose, Purpose::Trap(knobs) if knobs.contains(&number));
             for target in self.targets[number].iter().filter(|_| traps || strength != knob.current) {

@@ -32,18 +32,23 @@ struct Reader {
     knobs: Vec<Knob>,
     targets: Vec<Vec<Target>>,
     numbers: HashMap<Key, usize>,
+    /// For each knob from a library, by the library's line and the opcode: its key, and the addresses that it accesses.
+    namesakes: HashMap<(Place, String), Vec<(Key, HashSet<String>)>>,
     /// The lines of the reads in waiting loops.
     polls: HashSet<u32>,
+    /// The lines of all that is in a loop.
+    looped: HashSet<u32>,
     scopes: Vec<Scope>,
     /// What can be added anywhere, in the order in which it would run at one place.
     additions: Vec<Knob>,
 }
 
 pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputError> {
-    let (mut lines, mut polls) = (HashSet::new(), HashSet::new());
+    let (mut lines, mut polls, mut looped) = (HashSet::new(), HashSet::new(), HashSet::new());
     for code in program.launches.iter().map(|launch| &launch.code) {
         for (pc, instr) in (0..).zip(code.instrs()) {
             lines.insert(code.site(pc).line);
+            looped.extend(code.enclosing_loop(pc).map(|_| code.site(pc).line));
             let reads = matches!(instr.op, Op::Load { dst: [Some(_), _], .. } | Op::Atomic { dst: [Some(_), _], .. });
             polls.extend((reads && code.is_in_waiting_loop(pc)).then(|| code.site(pc).line));
         }
@@ -54,13 +59,23 @@ pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputE
     let has_clusters = program.launches.iter().any(|launch| launch.cluster != [1; 3]);
     let scopes: Vec<Scope> = Scope::PTX.into_iter().filter(|&scope| scope != Scope::Cluster || has_clusters).collect();
     let additions = additions(&functions, &scopes);
-    let mut reader =
-        Reader { knobs: Vec::new(), targets: Vec::new(), numbers: HashMap::new(), polls, scopes, additions };
+    let mut reader = Reader {
+        knobs: Vec::new(),
+        targets: Vec::new(),
+        numbers: HashMap::new(),
+        namesakes: HashMap::new(),
+        polls,
+        looped,
+        scopes,
+        additions,
+    };
     for flow in functions.iter().map(|statements| Flow::new(statements)) {
         reader.instructions(text, &flow);
         points::points(&flow).iter().for_each(|point| reader.point(&flow, point));
     }
-    Ok((reader.knobs, Module { targets: reader.targets }))
+    let (knobs, targets) = reader.knobs.into_iter().zip(reader.targets).filter(|it| !it.1.is_empty()).unzip();
+    let starts = functions.iter().filter_map(|statements| Some(statements.first()?.whole.start)).collect();
+    Ok((knobs, Module { targets, starts }))
 }
 
 fn additions(functions: &[Vec<Outline>], scopes: &[Scope]) -> Vec<Knob> {
@@ -125,15 +140,51 @@ impl Reader {
                 }
                 None => Key::Text(statement.whole.start, None),
             };
+            let key = self.attribute(key, statement, &text[statement.opcode.end..statement.whole.end]);
             let instruction = |it: &Outline| Instruction { whole: it.whole.clone(), opcode: it.opcode.clone() };
             let target = Target::Existing(instruction(statement), fence.map(instruction));
             let is_whole_block = !text[statement.opcode.end..statement.whole.end].contains(',');
             let polls = self.polls.contains(&site.line);
+            let is_looped = flow.loops[index] > 0 && self.looped.contains(&site.line);
             let knob =
                 self.add(key, flow, index, target, |reader| reader.existing(site, kind, current, is_whole_block));
             knob.polls |= polls;
+            knob.is_looped |= is_looped;
             knob.lines.push(site.line);
         }
+    }
+
+    /// The knob that a statement belongs to. After unrolling, a further copy of a library's instruction does not say
+    /// which of the user's lines it comes from. Unless its address tells, all that it could come from become one knob.
+    fn attribute(&mut self, key: Key, statement: &Outline, operands: &str) -> Key {
+        let (Key::Source(own, inner, opcode, is_seq_cst), frames) = (&key, &statement.site.frames) else { return key };
+        let address = operands.split_once('[').and_then(|(_, rest)| rest.split_once(']')).map(|it| it.0.to_owned());
+        let namesakes = self.namesakes.entry((inner.clone(), format!("{opcode} {is_seq_cst}"))).or_default();
+        let Some(guess) = namesakes.iter().position(|it| it.0 == key) else {
+            namesakes.push((key.clone(), address.into_iter().collect()));
+            return key;
+        };
+        if frames.iter().take(statement.certain_frames).any(|place| place == own) {
+            namesakes[guess].1.extend(address);
+            return key;
+        }
+        let mut sharers = namesakes.iter().filter(|it| address.as_ref().is_some_and(|address| it.1.contains(address)));
+        if let (Some(only), None) = (sharers.next(), sharers.next()) {
+            return only.0.clone();
+        }
+        let into = self.numbers[&key];
+        for (other, _) in namesakes.iter() {
+            let from = self.numbers.insert(other.clone(), into).unwrap_or(into);
+            if from != into && !self.targets[from].is_empty() {
+                let (targets, twin) = (std::mem::take(&mut self.targets[from]), self.knobs[from].clone());
+                self.targets[into].extend(targets);
+                let knob = &mut self.knobs[into];
+                knob.twins.extend(twin.sites().cloned());
+                knob.lines.extend(twin.lines);
+                knob.polls |= twin.polls;
+            }
+        }
+        key
     }
 
     fn existing(&self, site: &Site, kind: Kind, mut current: Strength, is_whole_block: bool) -> Knob {

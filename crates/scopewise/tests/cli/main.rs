@@ -13,6 +13,7 @@ mod manual;
 mod mapping;
 mod platforms;
 mod project;
+mod remedy;
 mod run_litmus;
 mod sarif;
 mod scenarios;

@@ -3,25 +3,32 @@
 //! Settings that fail are raised as far as they still fail. Any repair must then go past them somewhere, and the
 //! cheapest settings that go past all such failures are checked next. The first to pass is the cheapest of all.
 
-use crate::cover::{self, Raise, makes};
+mod cover;
+mod widen;
+
 use crate::draft::{Dialect, Purpose};
 use crate::knob::{Kind, Knob, Settings};
-use crate::launches::{self, size};
+use crate::launches::size;
 use crate::strength::Strength;
-use crate::trial::{Patience, Trials, fails, passes};
+use crate::trial::{Patience, Trial, Trials, fails, passes};
+use cover::{Raise, makes};
 use scopewise_program::{Scope, Site};
 use scopewise_report::{Fault, FaultKind, Findings, Remedy};
 
 /// A probe that runs out of time only makes what is learnt weaker.
 const PROBE: Patience = Patience(6, 0.4);
+/// If that has been too little so many times, probes get longer.
+const FAILURES_BEFORE_WAITING: usize = 8;
+/// For a guess at a repair.
+const SHORTCUT: Patience = Patience(20, 1.0);
 /// For a candidate, at first.
 const CANDIDATE: Patience = Patience(20, 4.0);
-const WIDER_LAUNCH_SECONDS: f64 = 1.5;
 /// So many candidates are put aside as undecided before the search gives up, or waits longer.
 const MAX_UNDECIDED: usize = 4;
 /// More knobs inside source lines than this are not tried.
 const MAX_INSIDE_LINES: usize = 400;
 
+const MAYBE_CHEAPER: &str = "a cheaper repair may exist: not all of them could be ruled out";
 const NO_REPAIR: &str = "no stronger order, wider scope, fence, barrier or wait for a copy makes this pass: the code \
                          has to change in another way";
 
@@ -36,6 +43,28 @@ struct Search<'t, 'a> {
     failures: Vec<(Settings, Vec<Fault>)>,
     /// Candidates that neither pass nor are known to fail.
     undecided: Vec<(Settings, Findings)>,
+    /// Probes that did not fail. Nothing is learnt from one that includes any of them.
+    barren: Vec<Settings>,
+    /// How long a probe may take.
+    probe: Patience,
+    /// The cheapest repair so far.
+    best: Option<(Settings, Findings)>,
+}
+
+/// Failing settings that are being raised.
+struct Growth {
+    /// What they were at first.
+    seed: Settings,
+    settings: Settings,
+    faults: Vec<Fault>,
+    /// Raises with which they are not known to fail.
+    helpful: Vec<Raise>,
+}
+
+fn raised(settings: &Settings, raises: &[Raise]) -> Settings {
+    let mut settings = settings.clone();
+    raises.iter().for_each(|&(knob, strength)| settings[knob] = settings[knob] | strength);
+    settings
 }
 
 enum End {
@@ -50,12 +79,13 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
     if !fails(&original) {
         return (draft.unchanged(), original);
     }
-    let (offers, dormant, failures, undecided) = Default::default();
-    let mut search = Search { trials, knobs: &draft.knobs, offers, dormant, failures, undecided };
+    let (offers, dormant, failures, undecided, barren, best) = Default::default();
+    let mut search =
+        Search { trials, knobs: &draft.knobs, offers, dormant, failures, undecided, barren, probe: PROBE, best };
     search.offer();
     search.learn(draft.unchanged(), original.faults.clone());
     let (settings, findings) = match search.solve(remedy) {
-        End::Repaired(settings, findings) => search.widen(settings, findings, remedy),
+        End::Repaired(settings, findings) => widen::widen(search.trials, settings, findings, remedy),
         End::Undecided if !search.undecided.is_empty() => search.undecided.swap_remove(0),
         End::Undecided => return (draft.unchanged(), Findings { stopped: true, ..original }),
         End::Hopeless => {
@@ -73,7 +103,7 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
 }
 
 fn is_same(a: &Fault, b: &Fault) -> bool {
-    a.kind == b.kind && a.message == b.message
+    a.kind == b.kind && a.culprits.iter().any(|step| b.culprits.iter().any(|other| other.site.line == step.site.line))
 }
 
 /// The help of a race proposes the edits that were just found not to be enough.
@@ -126,9 +156,19 @@ impl Search<'_, '_> {
             let made = |settings| self.raises().filter(|raise| makes(settings, raise)).collect();
             let avoided: Vec<_> = self.undecided.iter().map(|candidate| made(&candidate.0)).collect();
             let cover = cover::cheapest(self.knobs, &needs, &avoided);
+            let is_cheaper =
+                |best: &(Settings, _)| cover.settings.as_ref().is_some_and(|it| self.cost(it) < self.cost(&best.0));
+            if self.best.as_ref().is_some_and(|best| !is_cheaper(best) || self.undecided.len() >= MAX_UNDECIDED) {
+                let is_doubt =
+                    |it: &(Settings, _)| self.best.as_ref().is_some_and(|best| self.cost(&it.0) < self.cost(&best.0));
+                remedy
+                    .notes
+                    .extend((!cover.is_exact || self.undecided.iter().any(is_doubt)).then(|| MAYBE_CHEAPER.into()));
+                break;
+            }
             let Some(settings) = cover.settings.filter(|_| self.undecided.len() < MAX_UNDECIDED) else {
                 if self.undecided.iter().any(|candidate| candidate.1.stopped) {
-                    patience = Patience(4 * patience.0, 4.0 * patience.1);
+                    patience = patience.longer();
                     self.undecided.retain(|candidate| !candidate.1.stopped);
                 } else if !self.undecided.is_empty() {
                     return End::Undecided;
@@ -137,20 +177,13 @@ impl Search<'_, '_> {
                 }
                 continue;
             };
-            let has_warp_barrier =
-                |(knob, &it): (&Knob, _)| knob.is_new && knob.kind == Kind::Barrier && it == Strength::PLAIN;
-            let mut trial = self.trials.run(&settings, Purpose::Trial, Some(patience));
-            if passes(&trial.findings) && self.knobs.iter().zip(&settings).any(has_warp_barrier) {
-                trial = self.trials.run(&settings, Purpose::Result, Some(patience));
-            }
+            let trial = self.attempt(&settings, patience);
             if let Some(barrier) = trial.misplaced {
                 self.withdraw(barrier, settings[barrier]);
             } else if fails(&trial.findings) {
                 self.learn(settings, trial.findings.faults);
             } else if passes(&trial.findings) {
-                let note = "a cheaper repair may exist: not all of them could be ruled out";
-                remedy.notes.extend((!cover.is_exact || !self.undecided.is_empty()).then(|| note.to_owned()));
-                return End::Repaired(settings, trial.findings);
+                self.accept(settings, trial.findings);
             } else if trial.findings.error.is_some() {
                 // An edit that the language does not have; those that include it may be of use all the same.
                 self.failures.insert(0, (settings, Vec::new()));
@@ -158,7 +191,33 @@ impl Search<'_, '_> {
                 self.undecided.push((settings, trial.findings));
             }
         }
-        End::Undecided
+        remedy.notes.extend((self.best.is_some() && self.trials.checker.stopped()).then(|| MAYBE_CHEAPER.into()));
+        self.best.take().map_or(End::Undecided, |(settings, findings)| End::Repaired(settings, findings))
+    }
+
+    fn cost(&self, settings: &Settings) -> u64 {
+        self.knobs.iter().zip(settings).map(|(knob, &strength)| knob.extra_cost(strength)).sum()
+    }
+
+    /// Checks a candidate. If it passes, then so does the very text that the user would get.
+    fn attempt(&self, settings: &Settings, patience: Patience) -> Trial {
+        let is_warp_barrier =
+            |(knob, &it): (&Knob, _)| knob.is_new && knob.kind == Kind::Barrier && it == Strength::PLAIN;
+        let trial = self.trials.run(settings, Purpose::Trial, Some(patience));
+        if passes(&trial.findings) && self.knobs.iter().zip(settings).any(is_warp_barrier) {
+            return self.trials.run(settings, Purpose::Result, Some(patience));
+        }
+        trial
+    }
+
+    /// Records a repair that is the cheapest so far, and takes back every offer that alone costs more.
+    fn accept(&mut self, settings: Settings, findings: Findings) {
+        let cost = self.cost(&settings);
+        for (knob, offers) in self.knobs.iter().zip(&mut self.offers) {
+            offers.retain(|&offer| knob.extra_cost(offer) <= cost);
+        }
+        self.barren.push(settings.clone());
+        self.best = Some((settings, findings));
     }
 
     /// Takes back a barrier that not all its threads reach, and any wider one at that place.
@@ -166,44 +225,68 @@ impl Search<'_, '_> {
         self.offers[barrier].retain(|offer| !offer.includes(strength));
     }
 
-    /// Raises failing settings as far as they still fail, and records them.
+    /// Raises failing settings as far as they still fail, and records them. The cheap raises come first, since a repair
+    /// that turns up on the way rules out the costly ones.
     fn learn(&mut self, settings: Settings, faults: Vec<Fault>) {
-        let mut failure = (settings, faults);
-        let raises = self.beyond(&failure.0);
-        self.absorb(&mut failure, &raises, &mut Vec::new());
-        self.failures.push(failure);
+        if self.failures.len() % FAILURES_BEFORE_WAITING == FAILURES_BEFORE_WAITING - 1 {
+            self.probe = self.probe.longer();
+            self.barren.clear();
+        }
+        let mut raises = self.beyond(&settings);
+        raises.sort_by_key(|&(knob, strength)| self.knobs[knob].extra_cost(strength));
+        let mut growth = Growth { seed: settings.clone(), settings, faults, helpful: Vec::new() };
+        self.absorb(&mut growth, &raises);
+        self.failures.push((growth.settings, growth.faults));
     }
 
-    /// Adds those of `raises` to `failure` that leave it failing, by halves. `helpful` are some that do not.
-    fn absorb(&mut self, failure: &mut (Settings, Vec<Fault>), raises: &[Raise], helpful: &mut Vec<Raise>) {
+    /// Makes those of `raises` that leave `growth` failing, by halves.
+    fn absorb(&mut self, growth: &mut Growth, raises: &[Raise]) {
         loop {
             let is_open = |raise @ &(knob, strength): &Raise| {
-                let includes_helpful = helpful.iter().any(|it| it.0 == knob && strength.includes(it.1));
-                self.offers[knob].contains(&strength) && !makes(&failure.0, raise) && !includes_helpful
+                let includes_helpful = growth.helpful.iter().any(|it| it.0 == knob && strength.includes(it.1));
+                self.offers[knob].contains(&strength) && !makes(&growth.settings, raise) && !includes_helpful
             };
             let open: Vec<Raise> = raises.iter().copied().filter(is_open).collect();
             if open.is_empty() || self.trials.checker.stopped() {
                 return;
             }
-            let mut settings = failure.0.clone();
-            open.iter().for_each(|&(knob, strength)| settings[knob] = settings[knob] | strength);
-            let trial = self.trials.run(&settings, Purpose::Trial, Some(PROBE));
-            if let Some(barrier) = trial.misplaced {
-                self.withdraw(barrier, settings[barrier]);
-                if settings[barrier] == failure.0[barrier] {
-                    failure.0[barrier] = Strength::NONE;
+            let settings = raised(&growth.settings, &open);
+            if !self.is_barren(&settings) {
+                let trial = self.trials.run(&settings, Purpose::Trial, Some(self.probe));
+                if let Some(barrier) = trial.misplaced {
+                    self.withdraw(barrier, settings[barrier]);
+                    if settings[barrier] == growth.settings[barrier] {
+                        growth.settings[barrier] = Strength::NONE;
+                    }
+                    continue;
+                } else if fails(&trial.findings) {
+                    (growth.settings, growth.faults) = (settings, trial.findings.faults);
+                    return;
                 }
-                continue;
-            } else if fails(&trial.findings) {
-                *failure = (settings, trial.findings.faults);
-            } else if let [raise] = open[..] {
-                helpful.push(raise);
+                self.barren.push(settings);
+            }
+            if let [raise] = open[..] {
+                growth.helpful.push(raise);
+                self.try_shortcut(raised(&growth.seed, &open));
             } else {
                 let (first, second) = open.split_at(open.len() / 2);
-                self.absorb(failure, first, helpful);
-                self.absorb(failure, second, helpful);
+                self.absorb(growth, first);
+                self.absorb(growth, second);
             }
             return;
+        }
+    }
+
+    fn is_barren(&self, settings: &Settings) -> bool {
+        self.barren.iter().any(|barren| settings.iter().zip(barren).all(|(ours, &theirs)| ours.includes(theirs)))
+    }
+
+    fn try_shortcut(&mut self, settings: Settings) {
+        if self.best.as_ref().is_none_or(|best| self.cost(&settings) < self.cost(&best.0)) {
+            let findings = self.attempt(&settings, SHORTCUT).findings;
+            if passes(&findings) {
+                self.accept(settings, findings);
+            }
         }
     }
 
@@ -234,38 +317,4 @@ impl Search<'_, '_> {
         }
         !woken.is_empty()
     }
-
-    /// Checks a repair at larger launches, and gives its edits the reach that those need.
-    fn widen(&mut self, mut settings: Settings, mut findings: Findings, remedy: &mut Remedy) -> (Settings, Findings) {
-        let (knobs, trials) = (self.knobs, &mut *self.trials);
-        let notes = launches::widen(trials.draft, &mut |shape| {
-            let found = trials.try_launch(shape, &settings, WIDER_LAUNCH_SECONDS);
-            let mut wider: Settings = knobs.iter().zip(&settings).map(|(knob, &it)| widest(knob, it)).collect();
-            if !fails(&found) || wider == settings || !passes(&trials.try_launch(shape, &wider, WIDER_LAUNCH_SECONDS)) {
-                return found;
-            }
-            let check = |settings: &Settings| trials.run(settings, Purpose::Result, Some(CANDIDATE)).findings;
-            for knob in 0..knobs.len() {
-                let wide = std::mem::replace(&mut wider[knob], settings[knob]);
-                if wide != settings[knob] && !passes(&check(&wider)) {
-                    wider[knob] = wide;
-                }
-            }
-            let all = check(&wider);
-            if !passes(&all) {
-                trials.launches.pop();
-                return found;
-            }
-            (settings, findings) = (wider, all.clone());
-            all
-        });
-        remedy.notes.extend(notes);
-        (settings, findings)
-    }
-}
-
-/// An edit with the reach of a whole block, if it is a barrier, or else of the device.
-fn widest(knob: &Knob, strength: Strength) -> Strength {
-    let wide = strength | Strength::barrier(if knob.kind == Kind::Barrier { Scope::Cta } else { Scope::Gpu });
-    if strength != knob.current && knob.choices.contains(&wide) { wide } else { strength }
 }
