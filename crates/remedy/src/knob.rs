@@ -64,6 +64,10 @@ pub struct Knob {
     pub polls: bool,
     /// Whether it is in a loop of its function.
     pub is_looped: bool,
+    /// Whether it is one of several in a call of a library, whose orders the user does not choose.
+    pub is_composite: bool,
+    /// Whether it is a fence just after the initialisation of an mbarrier.
+    pub follows_init: bool,
     pub current: Strength,
     /// All that the language has for it, `current` included. The union of two is among them.
     pub choices: Vec<Strength>,
@@ -78,8 +82,20 @@ impl Knob {
         choices.push(current);
         choices.sort();
         choices.dedup();
-        let (twins, lines, fixed_text, thread, spelling, is_new, is_inside_line, polls, is_looped, reluctance) =
-            Default::default();
+        let (
+            twins,
+            lines,
+            fixed_text,
+            thread,
+            spelling,
+            is_new,
+            is_inside_line,
+            polls,
+            is_looped,
+            is_composite,
+            follows_init,
+            reluctance,
+        ) = Default::default();
         Knob {
             kind,
             site,
@@ -92,6 +108,8 @@ impl Knob {
             is_inside_line,
             polls,
             is_looped,
+            is_composite,
+            follows_init,
             current,
             choices,
             weight: 1,
@@ -110,6 +128,13 @@ impl Knob {
 
     pub fn position(&self) -> (Arc<str>, u32) {
         position(&self.site)
+    }
+
+    /// Why it is not to be weakened, whatever a check says.
+    pub fn held(&self) -> Option<&'static str> {
+        let for_init = self.kind == Kind::ProxyFence && self.follows_init;
+        let library = self.is_composite.then_some("its synchronisation is the library's");
+        library.or(for_init.then_some("CUTLASS has one after `mbarrier.init`, whatever the model needs"))
     }
 
     pub fn is_access(&self) -> bool {

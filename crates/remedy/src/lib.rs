@@ -31,6 +31,9 @@ pub trait Checker {
 
     /// Whether the user wants no more checks.
     fn stopped(&self) -> bool;
+
+    /// Whether that will happen in time, however long the search is.
+    fn has_time_limit(&self) -> bool;
 }
 
 /// Searches for edits that reach `goal`. The findings are those of the edited text, with the lines of the original.

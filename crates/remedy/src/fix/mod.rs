@@ -13,7 +13,7 @@ use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use cover::{Raise, makes};
 use scopewise_program::{Scope, Site};
-use scopewise_report::{Fault, FaultKind, Findings, Remedy};
+use scopewise_report::{Fault, FaultKind, Findings, Gap, Remedy};
 
 /// A probe that runs out of time only makes what is learnt weaker.
 const PROBE: Patience = Patience(6, 0.4);
@@ -24,7 +24,7 @@ const SHORTCUT: Patience = Patience(20, 1.0);
 /// For a candidate, at first.
 const CANDIDATE: Patience = Patience(20, 4.0);
 /// So many candidates are put aside as undecided before the search gives up, or waits longer.
-const MAX_UNDECIDED: usize = 4;
+const MAX_UNDECIDED: usize = 3;
 /// More knobs inside source lines than this are not tried.
 const MAX_INSIDE_LINES: usize = 400;
 
@@ -86,7 +86,19 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
     search.learn(draft.unchanged(), original.faults.clone());
     let (settings, findings) = match search.solve(remedy) {
         End::Repaired(settings, findings) => widen::widen(search.trials, settings, findings, remedy),
-        End::Undecided if !search.undecided.is_empty() => search.undecided.swap_remove(0),
+        End::Undecided if !search.undecided.is_empty() => {
+            let (settings, mut findings) = search.undecided.swap_remove(0);
+            if findings.stopped && !search.trials.checker.stopped() {
+                let help = Some("give `--time-limit` to let it take longer, or a smaller launch".to_owned());
+                findings.gaps.push(Gap {
+                    message: "the search of every likely repair takes too long".into(),
+                    culprits: Vec::new(),
+                    help,
+                });
+                findings.stopped = false;
+            }
+            (settings, findings)
+        }
         End::Undecided => return (draft.unchanged(), Findings { stopped: true, ..original }),
         End::Hopeless => {
             remedy.notes.push(NO_REPAIR.into());
@@ -167,7 +179,8 @@ impl Search<'_, '_> {
                 break;
             }
             let Some(settings) = cover.settings.filter(|_| self.undecided.len() < MAX_UNDECIDED) else {
-                if self.undecided.iter().any(|candidate| candidate.1.stopped) {
+                let may_wait = self.trials.checker.has_time_limit() || patience.0 == CANDIDATE.0;
+                if may_wait && self.undecided.iter().any(|candidate| candidate.1.stopped) {
                     patience = patience.longer();
                     self.undecided.retain(|candidate| !candidate.1.stopped);
                 } else if !self.undecided.is_empty() {

@@ -18,6 +18,9 @@ use std::collections::{HashMap, HashSet};
 /// What an edit inside a library's own source costs, times one in the user's.
 const LIBRARY_WEIGHT: u64 = 64;
 
+/// Parts of the paths of the library files whose functions let the caller choose an order.
+const ORDERED_HEADERS: [&str; 2] = ["atomic", "ptx"];
+
 /// What tells the pieces of source apart.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
@@ -28,12 +31,15 @@ enum Key {
     Text(usize, Option<usize>),
 }
 
+/// A knob's key, and the addresses that it accesses.
+type Namesake = (Key, HashSet<String>);
+
 struct Reader {
     knobs: Vec<Knob>,
     targets: Vec<Vec<Target>>,
     numbers: HashMap<Key, usize>,
-    /// For each knob from a library, by the library's line and the opcode: its key, and the addresses that it accesses.
-    namesakes: HashMap<(Place, String), Vec<(Key, HashSet<String>)>>,
+    /// The knobs that have one innermost line and one opcode.
+    namesakes: HashMap<(Place, String), Vec<Namesake>>,
     /// The lines of the reads in waiting loops.
     polls: HashSet<u32>,
     /// The lines of all that is in a loop.
@@ -73,7 +79,9 @@ pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputE
         reader.instructions(text, &flow);
         points::points(&flow).iter().for_each(|point| reader.point(&flow, point));
     }
-    let (knobs, targets) = reader.knobs.into_iter().zip(reader.targets).filter(|it| !it.1.is_empty()).unzip();
+    let (mut knobs, targets): (Vec<_>, _) =
+        reader.knobs.into_iter().zip(reader.targets).filter(|it| !it.1.is_empty()).unzip();
+    mark_composites(&mut knobs);
     let starts = functions.iter().filter_map(|statements| Some(statements.first()?.whole.start)).collect();
     Ok((knobs, Module { targets, starts }))
 }
@@ -150,6 +158,7 @@ impl Reader {
                 self.add(key, flow, index, target, |reader| reader.existing(site, kind, current, is_whole_block));
             knob.polls |= polls;
             knob.is_looped |= is_looped;
+            knob.follows_init |= kind == Kind::ProxyFence && follows_init(flow, index);
             knob.lines.push(site.line);
         }
     }
@@ -224,6 +233,44 @@ impl Reader {
     }
 }
 
+/// The user's place, and the first line of the library that it runs: two calls on one line may share a column.
+fn library_call(site: &Site) -> Option<(Place, Place)> {
+    let own = *OwnLines::of(site).places.first()?;
+    let at = site.frames.iter().position(|place| place == own)?;
+    Some((own.clone(), site.frames[at.checked_sub(1)?].clone()))
+}
+
+/// A call that takes an order compiles to one instruction that has it. Of any other, only the scope is the user's.
+fn mark_composites(knobs: &mut [Knob]) {
+    let synchronises = |knob: &Knob| !knob.is_access() || knob.current.is_atomic();
+    let mut calls: HashMap<_, Vec<usize>> = HashMap::new();
+    for (number, knob) in knobs.iter().enumerate().filter(|(_, knob)| !knob.is_new) {
+        library_call(&knob.site).into_iter().for_each(|call| calls.entry(call).or_default().push(number));
+    }
+    for ((_, entry), mut members) in calls {
+        let takes_order = ORDERED_HEADERS.iter().any(|part| entry.file.contains(part));
+        let has_barrier_and_more = members.len() > 1 && members.iter().any(|&it| knobs[it].kind == Kind::Barrier);
+        members.retain(|&it| synchronises(&knobs[it]));
+        for &number in &members {
+            let knob = &mut knobs[number];
+            let is_whole = matches!(knob.kind, Kind::Fence | Kind::ProxyFence | Kind::Barrier);
+            if members.len() == 1 && !has_barrier_and_more && (is_whole || takes_order) {
+                continue;
+            }
+            knob.is_composite = true;
+            knob.choices.retain(|it| !it.includes(knob.current) || it.order() == knob.current.order());
+        }
+    }
+}
+
+fn follows_init(flow: &Flow, index: usize) -> bool {
+    let opcode = |index: usize| &*flow.statements[index].site.opcode;
+    let accesses = |it: usize| {
+        is_landmark(&flow.statements[it]) && !matches!(mnemonic(opcode(it)), "bra" | "bar" | "barrier" | "fence")
+    };
+    flow.last_before(index, accesses).into_iter().flatten().any(|it| opcode(it).starts_with("mbarrier.init"))
+}
+
 /// Whether this is the `fence.sc` with which a library starts a `seq_cst` access.
 fn leads_access(flow: &Flow, index: usize) -> bool {
     let fence = &flow.statements[index].site;
@@ -232,18 +279,13 @@ fn leads_access(flow: &Flow, index: usize) -> bool {
         return false;
     };
     let (ours, theirs) = (OwnLines::of(fence), OwnLines::of(access));
-    // Two calls on one line may share a column, but not the first line of the library that they run.
-    let entry = |site: &Site, own: &OwnLines| {
-        let at = site.frames.iter().position(|place| Some(&place) == own.places.first());
-        at.and_then(|at| site.frames.get(at.checked_sub(1)?)).cloned()
-    };
     let is_atomic = |(kind, it): (Kind, Strength)| {
         matches!(kind, Kind::Load | Kind::Store | Kind::Update) && it.is_atomic() && it.scope() == strength.scope()
     };
     strength.order() == Order::SeqCst
         && ours.through_library
         && ours.places == theirs.places
-        && entry(fence, &ours) == entry(access, &theirs)
+        && library_call(fence) == library_call(access)
         && opcode::names_order(&access.opcode)
         && opcode::read(&access.opcode).is_some_and(is_atomic)
 }

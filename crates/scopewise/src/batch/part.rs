@@ -7,6 +7,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 impl Job {
+    pub fn has_time_limit(&self) -> bool {
+        self.time_limit.is_some()
+    }
+
     /// Runs `work` as a job that stops when this one does, or once `patience` has run out.
     pub fn part<T>(&self, patience: Option<Duration>, work: impl FnOnce(&Job) -> T) -> T {
         let part = &Job::new(self.path.clone().into(), self.threads, Arc::clone(&self.compilations));

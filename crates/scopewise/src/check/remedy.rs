@@ -114,6 +114,10 @@ impl Checker for Parts<'_> {
     fn stopped(&self) -> bool {
         self.0.progress.stopped()
     }
+
+    fn has_time_limit(&self) -> bool {
+        self.0.has_time_limit()
+    }
 }
 
 /// The advice, and what the check finds once it is taken.

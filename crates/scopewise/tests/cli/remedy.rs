@@ -4,7 +4,7 @@ use crate::{Project, Run};
 use serde_json::Value;
 use std::fs;
 use std::process::Command;
-use xtask::{read, root};
+use xtask::{Label, read, root};
 
 impl Project {
     fn run(&self, args: &[&str]) -> Run {
@@ -152,6 +152,22 @@ fn a_barrier_between_laps_is_not_judged_by_one_lap() {
     assert_edits(&report, &[]);
     assert_kept(&report, "ends a lap: this barrier stays: its loop does not go round twice at these launches");
     assert_edits(&advise("relax", "one_lap --block 64 --arg buf --arg 2"), &["ends a lap: remove this barrier"]);
+}
+
+#[test]
+fn nothing_is_advised_that_rests_on_more_than_the_user_writes() {
+    for (kernel, reason) in [
+        ("dekker", "the `seq_cst` accesses cannot all do without that order"),
+        ("memcpy_async_words", "this call stays: its synchronisation is the library's"),
+        ("pipeline_release", "this call stays"),
+        ("expect_tx", "this proxy fence stays: CUTLASS has one"),
+    ] {
+        let file = root().join(format!("tests/kernels/{kernel}.good.ptx"));
+        let options = Label::read(&file.with_extension("cu")).unwrap().options.join(" ");
+        let report = Project::new().advise("relax", file.to_str().unwrap(), &options);
+        assert!(listed(&report, "kept").iter().any(|it| it.contains(reason)), "{report:#}");
+        assert_eq!(listed(&report, "edits").len(), usize::from(kernel == "expect_tx"), "{report:#}");
+    }
 }
 
 #[test]

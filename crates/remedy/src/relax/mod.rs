@@ -1,21 +1,21 @@
 //! What can be weakened together, and why the rest cannot.
 
+mod blind;
+
 use crate::draft::{Dialect, Purpose};
 use crate::knob::{self, Kind, Knob, Settings, Spelling};
-use crate::launches::{self, WARP, size};
+use crate::launches;
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use crate::wording;
 use scopewise_program::{Order, Scope};
-use scopewise_report::{Fault, FaultKind, Findings, Kept, Remedy, shape_name};
+use scopewise_report::{Fault, Findings, Kept, Remedy, shape_name};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// A weakening whose search takes longer is not advised.
 const PROBE: Patience = Patience(20, 5.0);
 const WIDER_LAUNCH_SECONDS: f64 = 3.0;
-/// So many lines that never run are named.
-const MAX_NAMED: usize = 8;
 
 const BY_VALUE: &str = "an order that only decides what one racing atomic reads of another is kept only if an assertion \
                         or a race depends on it";
@@ -51,20 +51,19 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
     });
     let mut search = Search { trials, knobs: &draft.knobs, settings: draft.unchanged(), pins: BTreeMap::new() };
     let mut open: Vec<usize> = (0..draft.knobs.len()).filter(|&knob| !search.weaker(knob).is_empty()).collect();
+    let mut held = Vec::new();
     if draft.dialect == Dialect::Ptx {
         let unreached = search.unreached(&open, remedy);
         open.retain(|&number| {
             let knob = &draft.knobs[number];
-            let never = unreached.contains(&number).then_some("it never runs at these launches");
-            let why =
-                never.or_else(|| search.untested(knob, has_one_warp_at_most)).or_else(|| search.unrepeated(number));
-            remedy
-                .kept
-                .extend(why.into_iter().flat_map(|why| kept(knob, knob.current, &format!("stays: {why}"), None)));
+            let why = knob.held().or(unreached.contains(&number).then_some("it never runs at these launches"));
+            let why = why.or_else(|| search.untested(knob, has_one_warp_at_most)).or_else(|| search.unrepeated(number));
+            held.extend(why.map(|why| (number, why)));
             why.is_none()
         });
         let atomics = draft.knobs.iter().enumerate().filter(|(_, knob)| knob.is_access() && knob.current.is_atomic());
         atomics.filter(|(number, _)| !unreached.contains(number)).for_each(|(number, _)| search.pin(number));
+        remedy.kept = search.leave_seq_cst(&mut open);
     }
     open.sort_by_key(|&number| {
         Reverse((draft.knobs[number].cost(draft.knobs[number].current), draft.knobs[number].reluctance))
@@ -73,7 +72,20 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
     for &number in &open {
         remedy.kept.extend(search.steps_down(number).into_iter().flat_map(|weaker| search.explain(number, weaker)));
     }
+    for (number, why) in held {
+        let knob = &draft.knobs[number];
+        let least = search.weaker(number).into_iter().take(usize::from(knob.held().is_none()));
+        let needed: Vec<Kept> =
+            least.flat_map(|it| search.explain(number, it)).filter(|it| it.fault.is_some()).collect();
+        remedy.kept.extend(if needed.is_empty() {
+            kept(knob, knob.current, &format!("stays: {why}"), None)
+        } else {
+            needed
+        });
+    }
     remedy.kept.sort_by_key(|kept| knob::position(&kept.site));
+    let mut seen = HashSet::new();
+    remedy.kept.retain(|kept| seen.insert((knob::position(&kept.site), kept.message.clone())));
 
     let findings = search.trials.run(&search.settings, Purpose::Result, None).findings;
     if !passes(&findings) || search.trials.checker.stopped() {
@@ -105,7 +117,8 @@ fn doubt(mut findings: Findings) -> Findings {
 }
 
 fn kept(knob: &Knob, strength: Strength, why: &str, fault: Option<Fault>) -> Vec<Kept> {
-    let message = format!("{} {why}", wording::subject(knob, strength));
+    let subject = if knob.is_composite { "this call".to_owned() } else { wording::subject(knob, strength) };
+    let message = format!("{subject} {why}");
     knob.sites().map(|site| Kept { site: site.clone(), message: message.clone(), fault: fault.clone() }).collect()
 }
 
@@ -130,75 +143,6 @@ impl Search<'_, '_> {
         self.trials.run(&settings, Purpose::Result, Some(PROBE))
     }
 
-    /// Those of `open`, and of the accesses, that no execution reaches. Says which lines never run.
-    fn unreached(&self, open: &[usize], remedy: &mut Remedy) -> Vec<usize> {
-        let mut left: Vec<usize> =
-            (0..self.knobs.len()).filter(|it| open.contains(it) || self.knobs[*it].is_access()).collect();
-        let mut reached = Vec::new();
-        while !left.is_empty() {
-            let findings = self.trials.run(&self.settings, Purpose::Trap(&left), Some(PROBE)).findings;
-            let trapped = findings.faults.iter().filter(|fault| fault.kind == FaultKind::Assertion);
-            let Some(step) = trapped.flat_map(|fault| &fault.culprits).next() else { break };
-            let count = left.len();
-            reached.extend(left.extract_if(.., |knob| self.knobs[*knob].lines.contains(&step.site.line)));
-            // Of plain accesses it is enough to know that their line runs.
-            let is_known = |knob: &Knob| reached.iter().any(|&it| self.knobs[it].position() == knob.position());
-            left.retain(|&knob| {
-                self.knobs[knob].current.is_atomic() || open.contains(&knob) || !is_known(&self.knobs[knob])
-            });
-            if left.len() == count {
-                break;
-            }
-        }
-        let runs = |position: &_| {
-            reached.iter().flat_map(|&it| self.knobs[it].sites()).any(|it| knob::position(it) == *position)
-        };
-        let mut lines: Vec<_> = left.iter().map(|&knob| self.knobs[knob].position()).filter(|it| !runs(it)).collect();
-        lines.sort();
-        lines.dedup();
-        if !lines.is_empty() {
-            let named = lines.iter().take(MAX_NAMED).map(|(file, line)| match file.rsplit(['/', '\\']).next() {
-                Some("") | None => format!("line {line}"),
-                Some(name) => format!("{name}:{line}"),
-            });
-            let more = (lines.len() > MAX_NAMED).then(|| format!("{} more", lines.len() - MAX_NAMED));
-            let all = named.chain(more).collect::<Vec<_>>().join(", ");
-            remedy
-                .notes
-                .push(format!("some code never runs at these launches, so what only it needs looks needless: {all}"));
-        }
-        left
-    }
-
-    /// Why these launches cannot tell whether the knob is needed, if they cannot.
-    fn untested(&self, knob: &Knob, has_one_warp_at_most: bool) -> Option<&'static str> {
-        let program = &self.trials.draft.program;
-        let cluster = program.launches.iter().map(|launch| size(launch.cluster)).max().unwrap_or(1);
-        let given = program.launches.iter().map(|launch| (launch.grid, launch.block));
-        let shapes = given.chain(self.trials.launches.iter().filter_map(|launch| launch.shape));
-        let (blocks, threads) = shapes.fold((0, 0), |most, it| (size(it.0).max(most.0), size(it.1).max(most.1)));
-        match (knob.kind, knob.current.scope()) {
-            (Kind::ProxyFence, _) => None,
-            (_, Scope::Sys) if program.extent() == Scope::Sys => None,
-            (_, Scope::Gpu | Scope::Sys) if blocks <= cluster && cluster > 1 => {
-                Some("no launch with two clusters passes")
-            }
-            (_, Scope::Gpu | Scope::Sys) => (blocks < 2).then_some("no launch with two blocks passes"),
-            (Kind::Barrier, Scope::Cta) if !has_one_warp_at_most => {
-                (threads <= WARP).then_some("no launch with two warps in a block passes")
-            }
-            _ => (threads < 2 && cluster < 2).then_some("no launch with two threads in a block passes"),
-        }
-    }
-
-    /// A fence or a barrier in a loop often orders one lap before the next, which a single lap does not show.
-    fn unrepeated(&self, number: usize) -> Option<&'static str> {
-        let knob = &self.knobs[number];
-        let runs_again = || fails(&self.trials.run(&self.settings, Purpose::TrapAgain(number), Some(PROBE)).findings);
-        (knob.is_looped && !knob.is_access() && !runs_again())
-            .then_some("its loop does not go round twice at these launches")
-    }
-
     /// Atomics do not race, so a check without assertions would let them lose all order. One that can be made plain or
     /// narrower as things stand is therefore checked as such from here on.
     fn pin(&mut self, number: usize) {
@@ -209,6 +153,29 @@ impl Search<'_, '_> {
         lower.sort_by_key(|&it| knob.cost(it));
         let pin = lower.into_iter().find(|&it| passes(&self.run(number, it, true).findings));
         self.pins.extend(pin.map(|pin| (number, pin)));
+    }
+
+    /// Lowers all `seq_cst` accesses at once, or takes them out of `open` and says why. The fence of one can stand in for
+    /// those of others, but only as long as the compiler happens to put it there.
+    fn leave_seq_cst(&mut self, open: &mut Vec<usize>) -> Vec<Kept> {
+        let knobs = self.knobs;
+        let is_seq_cst = |number: &usize| knobs[*number].is_access() && knobs[*number].current.order() == Order::SeqCst;
+        let Some(first) = open.iter().copied().find(is_seq_cst) else { return Vec::new() };
+        let before = self.settings.clone();
+        for number in open.iter().copied().filter(is_seq_cst) {
+            let strongest = knob::orders(knobs[number].kind).last().copied().unwrap_or(Order::AcqRel);
+            self.settings[number] = Strength::new(strongest, before[number].scope());
+        }
+        let findings = self.run(first, self.settings[first], true).findings;
+        if passes(&findings) {
+            return Vec::new();
+        }
+        self.settings = before;
+        let fault = findings.faults.into_iter().next().map(|fault| Fault { help: None, ..fault });
+        let why = "stays, as the `seq_cst` accesses cannot all do without that order, and it holds only among those that have it";
+        open.extract_if(.., |it| is_seq_cst(it))
+            .flat_map(|it| kept(&knobs[it], knobs[it].current, why, fault.clone()))
+            .collect()
     }
 
     /// Removes what can go, from the most costly, and then gives each of the others its cheapest strength.
