@@ -98,6 +98,8 @@ pub enum Relation {
     Barrier,
     /// The second waits at a barrier for the first, which arrives there and goes on.
     Awaited,
+    /// The first issues the second, which is asynchronous.
+    Issues,
     /// The first happens before the second, by way of events that are not shown.
     HappensBefore,
     /// They conflict, and nothing orders them.
@@ -202,6 +204,8 @@ impl Execution {
     /// Marks a race between two accesses of C code, and what keeps a flag from ordering them. The execution must have
     /// every event of their threads.
     pub fn mark_race(&mut self, a: usize, b: usize) {
+        // What a read did not see has no part in a race.
+        self.edges.retain(|edge| edge.relation != Relation::Misses);
         self.relate(a.min(b), a.max(b), Relation::Unordered);
         let needed = self.distance(a, b);
         let mut narrow = Vec::new();

@@ -7,15 +7,22 @@ use crate::memory::Stamp;
 use crate::passage::Passage;
 use crate::search::Search;
 use scopewise_program::{BarrierMode, Fence, Members, Op, Order, Placement, ThreadId};
-use scopewise_report::{Actor, Event, EventKind, Execution, FaultKind, Missing, Relation};
+use scopewise_report::{Actor, Event, EventKind, Execution, FaultKind, Lack, Missing, Relation, Step};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// How many of the fences and barriers between two steps of a thread are shown: the last ones.
+/// How many of the fences and barriers between two steps of a thread are shown: the last ones. So are the widest release and the widest acquire.
 const MAX_BETWEEN: usize = 3;
 
 /// A thread at a fence or a barrier, by the index of that passage.
 type Passing = (usize, ThreadId);
+
+/// The indices of a step's event, and of the event that has its place in its thread: they differ if it is asynchronous.
+#[derive(Clone, Copy)]
+struct Shown {
+    event: usize,
+    issued: usize,
+}
 
 impl Search<'_> {
     pub(super) fn execution(&self, draft: &Draft) -> Execution {
@@ -39,35 +46,61 @@ impl Search<'_> {
                 }
                 passed.push((event, round));
             }
-            let Some(moment) = moment else { break };
-            let step = moment.step.clone();
-            let event = Event {
-                number: draft.steps.iter().position(|step| step.is(moment)).map(|index| index + 1),
-                is_culprit: draft.culprits.iter().any(|culprit| culprit.is(moment)),
-                ..match moment.access {
-                    Some((access, kind)) => Event::access(step, kind, access),
-                    None => Event { step, ..Event::default() },
-                }
-            };
-            let asynchronous = moment.access.is_some_and(|(access, _)| access.completion.is_some());
-            shown.push(execution.push(self.actor(moment.stamp.thread, asynchronous), event));
+            shown.extend(moment.map(|moment| self.show(&mut execution, draft, moment)));
         }
 
-        let index = |wanted: &Moment| moments.iter().position(|moment| moment.is(wanted)).map(|at| shown[at]);
-        let of_event = |id: EventId| moments.iter().position(|it| it.event == Some(self.whole(id))).map(|at| shown[at]);
-        for (id, read) in moments.iter().zip(&shown).filter_map(|(moment, &at)| Some((moment.event?, at))) {
+        let find = |wanted: &Moment| moments.iter().position(|moment| moment.is(wanted)).map(|at| shown[at]);
+        let of_event = |id| moments.iter().position(|it| it.event == Some(self.whole(id))).map(|at| shown[at].event);
+        for (id, read) in moments.iter().zip(&shown).filter_map(|(moment, at)| Some((moment.event?, at.event))) {
             self.relate_read(&mut execution, id, read, &of_event);
         }
-        for (from, to, relation) in &draft.edges {
-            let Some((first, second)) = index(from).zip(index(to)) else { continue };
-            let is_shown = *relation == Relation::HappensBefore && self.common_round(&from.stamp, &to.stamp).is_some();
+        let edges = draft.edges.iter().map(|(from, to, relation)| (from, to, *relation));
+        for (from, to, relation) in edges.chain(self.launch_order(&moments)) {
+            let Some((first, second)) = find(from).zip(find(to)) else { continue };
+            let is_shown = relation == Relation::HappensBefore && self.common_round(&from.stamp, &to.stamp).is_some();
             if !is_shown {
-                execution.relate(first, second, *relation);
+                execution.relate(first.event, second.event, relation);
             }
         }
-        let missing = draft.missing.iter().filter_map(|(at, lack)| Some(Missing { event: index(at)?, lack: *lack }));
-        execution.missing.extend(missing);
+        for (moment, lack) in &draft.missing {
+            let is_before = matches!(lack, Lack::Release | Lack::Barrier | Lack::ProxyFence | Lack::Wait);
+            let event = find(moment).map(|at| if is_before { at.issued } else { at.event });
+            execution.missing.extend(event.map(|event| Missing { event, lack: *lack }));
+        }
         execution
+    }
+
+    fn show(&self, execution: &mut Execution, draft: &Draft, moment: &Moment) -> Shown {
+        let (step, thread) = (moment.step.clone(), moment.stamp.thread);
+        let issued = moment.access.and_then(|(access, _)| access.completion).map(|_| {
+            let step = Step { action: "issues an asynchronous operation".into(), ..step.clone() };
+            execution.push(self.actor(thread, false), Event { step, ..Event::default() })
+        });
+        let event = Event {
+            number: draft.steps.iter().position(|step| step.is(moment)).map(|index| index + 1),
+            is_culprit: draft.culprits.iter().any(|culprit| culprit.is(moment)),
+            ..match moment.access {
+                Some((access, kind)) => Event::access(step, kind, access),
+                None => Event { step, ..Event::default() },
+            }
+        };
+        let event = execution.push(self.actor(thread, issued.is_some()), event);
+        issued.into_iter().for_each(|issued| execution.relate(issued, event, Relation::Issues));
+        Shown { event, issued: issued.unwrap_or(event) }
+    }
+
+    /// From the last step of each launch to the first of each that waits for its end.
+    fn launch_order<'m>(&self, moments: &[&'m Moment]) -> Vec<(&'m Moment, &'m Moment, Relation)> {
+        let launch = |moment: &Moment| self.program.threads[moment.stamp.thread.index()].launch;
+        let launches: BTreeSet<u32> = moments.iter().map(|moment| launch(moment)).collect();
+        let edge = |(earlier, later): (u32, u32)| {
+            let from = moments.iter().rfind(|moment| launch(moment) == earlier)?;
+            let to = moments.iter().find(|moment| launch(moment) == later)?;
+            let is_ordered = from.stamp.precedes(to.stamp.thread, to.stamp.clock, &self.clocks);
+            is_ordered.then_some((*from, *to, Relation::HappensBefore))
+        };
+        let waits = |&later: &u32| self.program.launches[later as usize].after.iter().map(move |&it| (it, later));
+        launches.iter().flat_map(waits).filter_map(edge).collect()
     }
 
     /// Joins a read to the nearest shown write that its value comes from, and to the write that it passed over.
@@ -96,14 +129,30 @@ impl Search<'_> {
             [second, first] if draft.kind == FaultKind::Race => Some([first.stamp, second.stamp]),
             _ => None,
         };
+        let is_handed_over =
+            draft.edges.iter().any(|edge| edge.2 == Relation::HappensBefore) && !draft.steps.is_empty();
         for &thread in &threads {
+            let cluster = |thread: ThreadId| self.program.placement(thread).cluster;
+            let is_alone = threads.iter().all(|&other| other == thread || cluster(other) != cluster(thread));
+            let matters = |&index: &usize| !is_alone || matches!(self.passed_op(thread, index), Op::Fence(_));
             let own = moments.iter().filter(|moment| moment.stamp.thread == thread).map(|moment| moment.stamp);
-            // All that a racing thread does between the two accesses is of interest.
-            let span = race.filter(|race| race.iter().any(|stamp| stamp.thread == thread)).into_iter().flatten();
+            // Without a flag to follow, all that a racing thread does between the two accesses is of interest.
+            let span = race
+                .filter(|race| !is_handed_over && race.iter().any(|stamp| stamp.thread == thread))
+                .into_iter()
+                .flatten();
             let marks: BTreeSet<usize> = own.chain(span).map(|stamp| stamp.passed as usize).collect();
             for (&from, &to) in marks.iter().zip(marks.iter().skip(1)) {
-                let between = self.passed_by(thread, from..to).rev().take(MAX_BETWEEN);
-                passings.extend(between.map(|index| (index, thread)));
+                let between = self.passed_by(thread, from..to).rev().filter(matters).take(MAX_BETWEEN);
+                let widest = |orders: fn(Order) -> bool| {
+                    let scope = |index: usize| match self.passed_op(thread, index) {
+                        Op::Fence(fence) => fence.memory().filter(|it| orders(it.0)).map(|it| (it.1, index)),
+                        _ => None,
+                    };
+                    self.passed_by(thread, from..to).filter_map(scope).max().map(|(_, index)| index)
+                };
+                let shown = between.chain(widest(Order::releases)).chain(widest(Order::acquires));
+                passings.extend(shown.map(|index| (index, thread)));
             }
         }
         let ordered = draft.edges.iter().filter(|edge| edge.2 == Relation::HappensBefore);
@@ -136,9 +185,13 @@ impl Search<'_> {
         found.map(|index| (index, second.thread))
     }
 
+    fn passed_op(&self, thread: ThreadId, passage: usize) -> &Op {
+        &self.program.launch(thread).code.instrs()[self.passages[passage].pc as usize].op
+    }
+
     fn passage_event(&self, index: usize, thread: ThreadId) -> Event {
         let Passage { pc, .. } = self.passages[index];
-        let action = match self.program.launch(thread).code.instrs()[pc as usize].op {
+        let action = match *self.passed_op(thread, index) {
             Op::Fence(fence) => return Event::fence(self.step(thread, pc, fence_action(fence)), fence),
             Op::Barrier { mode: BarrierMode::Wait, .. } => "passes the cluster's barrier",
             Op::Barrier { members: Members::Cluster, .. } => "arrives at the cluster's barrier",

@@ -10,7 +10,8 @@ mod vary;
 use generate::Sketch;
 use scopewise_fast::Options;
 use scopewise_model::Model;
-use scopewise_report::{FaultKind, Findings, Progress};
+use scopewise_program::Source;
+use scopewise_report::{Edge, FaultKind, Findings, Progress, Relation};
 use std::collections::BTreeMap;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -87,6 +88,19 @@ fn compare(sketch: &Sketch, Pair { model, assuming, options }: &Pair, jobs: usiz
         let at = |index: usize| (witness.trace[index].thread, witness.trace[index].pc);
         if !races.iter().any(|&(a, b)| witness.race == [at(a), at(b)] || witness.race == [at(b), at(a)]) {
             return Err(format!("the witness does not race\n{witness:?}"));
+        }
+        let execution = &fast.faults[0].execution;
+        let placement = |event: usize| execution.actors[execution.events[event].actor].placement;
+        let is_in_witness = |edge: &&Edge| {
+            witness.trace.iter().any(|read| {
+                let Some(Source::Event(write)) = read.source else { return false };
+                let threads = [witness.trace[write].thread, read.thread];
+                threads.map(|thread| program.placement(thread)) == [edge.from, edge.to].map(placement)
+            })
+        };
+        let is_read = |edge: &&Edge| matches!(edge.relation, Relation::ReadsFrom | Relation::Synchronises);
+        if let Some(edge) = execution.edges.iter().filter(is_read).find(|edge| !is_in_witness(edge)) {
+            return Err(format!("the picture has {edge:?}, and the witness does not\n{execution:?}\n{witness:?}"));
         }
     }
     if fast.stopped || ((exact.stopped || !exact.gaps.is_empty()) && !has(&exact, FaultKind::Race)) {

@@ -1,6 +1,7 @@
 //! Small kernels in PTX, each correct one beside a broken twin.
 
 mod barriers;
+mod executions;
 mod loops;
 mod memory;
 mod ordering;

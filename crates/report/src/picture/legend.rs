@@ -20,28 +20,37 @@ pub(super) struct Look {
 
 pub(super) fn look(relation: Relation) -> Look {
     let (colour, ink, pattern, label, meaning) = match relation {
-        Relation::ReadsFrom => ("blue", "solid blue", "", "is read by", "a write, and a read of its value"),
+        Relation::ReadsFrom => ("blue", "solid blue middle", "", "is read by", "a write, and a read of its value"),
         Relation::Synchronises => {
-            ("green", "solid green", "thick", "synchronises with", "a release, and an acquire that reads it")
+            ("green", "solid green middle", "thick", "synchronises with", "a release, and an acquire that reads it")
         }
-        Relation::ReadsThrough => {
-            ("blue", "solid blue", "mixed", "via other atomics", "a write, and a read of what atomics made of it")
-        }
+        Relation::ReadsThrough => (
+            "blue",
+            "solid blue middle",
+            "mixed",
+            "via other atomics",
+            "a write, and a read of what atomics made of it",
+        ),
         Relation::Misses => {
-            ("amber", "solid amber", "dotted", "does not see", "a read of an older value, and the newer write")
+            ("amber", "solid amber middle", "dotted", "does not see", "a read of an older value, and the newer write")
         }
         Relation::Polls => {
-            ("violet", "solid violet", "mixed", "keeps spinning", "the last write, and a loop that polls it")
+            ("violet", "solid violet middle", "mixed", "keeps spinning", "the last write, and a loop that polls it")
         }
-        Relation::Barrier => ("green", "solid green", "thick", "barrier", "one round of a barrier"),
+        Relation::Barrier => ("green", "solid green middle", "thick", "barrier", "one round of a barrier"),
         Relation::Awaited => {
-            ("green", "solid green", "", "is awaited by", "an arrival at a barrier, and a wait for it")
+            ("green", "solid green middle", "", "is awaited by", "an arrival at a barrier, and a wait for it")
+        }
+        Relation::Issues => {
+            ("grey", "muted middle", "dashed", "issues", "an asynchronous access, and where it is issued")
         }
         Relation::HappensBefore => {
-            ("green", "solid green", "dotted", "happens before", "ordered by steps that are not shown")
+            ("green", "solid green middle", "dotted", "happens before", "ordered by steps that are not shown")
         }
-        Relation::Unordered => ("red", "solid red bold", "thick dashed", "not ordered", "the race"),
-        Relation::NotAtomic => ("red", "solid red bold", "thick dashed", "not atomic", "not atomic against each other"),
+        Relation::Unordered => ("red", "solid red bold middle", "thick dashed", "not ordered", "the race"),
+        Relation::NotAtomic => {
+            ("red", "solid red bold middle", "thick dashed", "not atomic", "not atomic against each other")
+        }
     };
     let heads = match relation {
         Relation::Barrier => [false; 2],

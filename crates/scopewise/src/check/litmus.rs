@@ -7,9 +7,9 @@ use crate::platform::litmus::Placed;
 use scopewise_cpp::{Answer, Search};
 use scopewise_litmus::{Condition, Language, Operation, Test};
 use scopewise_model::Axiom;
-use scopewise_program::{Fence, Scope, Site};
+use scopewise_program::{Fence, Placement, Scope, Site};
 use scopewise_remedy::Draft;
-use scopewise_report::{Execution, Failure, Fault, FaultKind, Findings, Litmus, Quantifier, Report, Step};
+use scopewise_report::{Actor, Execution, Failure, Fault, FaultKind, Findings, Litmus, Quantifier, Report, Step};
 use std::cell::LazyCell;
 
 const FILTERED: &str = "the executions that the `filter` rejects do not happen, so their races do not count";
@@ -68,8 +68,20 @@ fn judge(settings: &Settings<'_>, test: &Test, choice: &Choice, job: &Job, repor
         columns: settings.list_outcomes.then_some(columns),
         forbidden_by: forbidden_by.into_iter().map(|Axiom { name, citation }| (name, citation)).collect(),
     });
+    let executions = findings.faults.iter_mut().map(|fault| &mut fault.execution);
+    executions.chain(&mut report.witness).for_each(|execution| show_cpu_threads(test, execution));
     report.findings = findings;
     Ok(())
+}
+
+/// Without a platform, a search takes a thread of the CPU for a block of the first GPU.
+fn show_cpu_threads(test: &Test, execution: &mut Execution) {
+    for actor in &mut execution.actors {
+        if test.threads.iter().any(|thread| thread.is_cpu() && thread.placement.cta == actor.placement.cta) {
+            let on_host = Actor::of_test(actor.name.clone(), Placement { gpu: Placement::HOST, ..actor.placement });
+            *actor = Actor { asynchronous: actor.asynchronous, ..on_host };
+        }
+    }
 }
 
 /// `None` where that search would not be complete. It knows no platform.
