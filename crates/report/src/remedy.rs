@@ -70,6 +70,11 @@ impl Remedy {
         Remedy { goal, edits, repaired, kept, launches, notes, text, output }
     }
 
+    /// Its launches, as one line.
+    pub(crate) fn holds_for(&self) -> String {
+        self.launches.iter().copied().map(shape_name).collect::<Vec<_>>().join("; ")
+    }
+
     /// The faults that it shows.
     pub(crate) fn faults(&self) -> impl Iterator<Item = &Fault> {
         self.repaired.iter().chain(self.kept.iter().flat_map(|kept| &kept.fault))
@@ -151,8 +156,8 @@ impl Report {
 
     /// The lines under the headline.
     pub(crate) fn remedy_messages(remedy: &Remedy) -> impl Iterator<Item = Message<'static>> {
-        let launches: Vec<String> = remedy.launches.iter().copied().map(shape_name).collect();
-        let holds = (!launches.is_empty()).then(|| message(Level::INFO.with_name("holds for"), &launches.join("; ")));
+        let launches = remedy.holds_for();
+        let holds = (!launches.is_empty()).then(|| message(Level::INFO.with_name("holds for"), &launches));
         let wrote = remedy.output.iter().map(|file| message(Level::INFO.with_name("wrote"), file));
         holds.into_iter().chain(wrote).chain(remedy.notes.iter().map(|note| message(Level::NOTE, note)))
     }

@@ -8,18 +8,29 @@ use crate::snippet::has_line;
 use crate::sources::Frames;
 use crate::text::sentence;
 use crate::{Execution, Failure, Fault, Gap, Report, Step};
+use scopewise_program::Site;
 
 pub(super) fn fault(out: &mut Markup, report: &Report, fault: &Fault, id: String) {
     heading(out, "fault", fault.kind.name(), &fault.message);
-    let mut listing = Listing::new(&report.sources, id);
+    explain(out, report, fault, fault.help.as_deref(), Listing::new(&report.sources, id));
+    put!(out, "</section>\n");
+}
+
+/// All that is under a fault's heading.
+pub(super) fn explain(
+    out: &mut Markup,
+    report: &Report,
+    fault: &Fault,
+    advice: Option<&str>,
+    mut listing: Listing<'_>,
+) {
     let remarks = culprits(report, &mut listing, &fault.culprits);
     bullets(out, &[&fault.notes[..], &remarks].concat());
-    help(out, fault.help.as_deref());
+    help(out, advice);
     if report.mapping.is_some() && !fault.execution.events.is_empty() {
         put!(out, "<h3>An execution of the lowering that has this outcome</h3>\n");
     }
     execution(out, report, &fault.execution, &fault.steps, listing);
-    put!(out, "</section>\n");
 }
 
 pub(super) fn witness(out: &mut Markup, report: &Report, witness: &Execution, id: String) {
@@ -60,6 +71,15 @@ pub(super) fn heading(out: &mut Markup, class: &str, tag: &str, text: &str) {
     put!(out, "</h2>\n");
 }
 
+/// Says where a site is, with a link if the listing has it.
+pub(super) fn position(out: &mut Markup, report: &Report, listing: &Listing<'_>, site: &Site) {
+    match (report.sources.position(site), listing.anchor(site)) {
+        (Some((file, line)), Some(anchor)) => put!(out, r##" <a href="#{}">{}:{}</a>"##, anchor, file, line),
+        (Some((file, line)), None) => put!(out, r#" <span class="muted">{}:{}</span>"#, file, line),
+        (None, _) => {}
+    }
+}
+
 /// Labels the culprits' lines, and returns what else there is to say of them.
 fn culprits(report: &Report, listing: &mut Listing<'_>, culprits: &[Step]) -> Vec<String> {
     let mut remarks = Vec::new();
@@ -90,11 +110,7 @@ fn execution(out: &mut Markup, report: &Report, execution: &Execution, steps: &[
         for step in steps {
             put!(out, "<li>");
             out.sentence(&sentence(step));
-            match (report.sources.position(&step.site), listing.anchor(&step.site)) {
-                (Some((file, line)), Some(anchor)) => put!(out, r##" <a href="#{}">{}:{}</a>"##, anchor, file, line),
-                (Some((file, line)), None) => put!(out, r#" <span class="muted">{}:{}</span>"#, file, line),
-                (None, _) => {}
-            }
+            position(out, report, &listing, &step.site);
             put!(out, "</li>\n");
         }
         put!(out, "</ol>\n");

@@ -18,6 +18,17 @@ struct Mark {
     numbers: Vec<usize>,
     is_culprit: bool,
     labels: Vec<String>,
+    advice: Vec<String>,
+}
+
+impl Mark {
+    fn class(&self) -> &'static str {
+        match (self.is_culprit, self.advice.is_empty()) {
+            (true, _) => "culprit",
+            (false, false) => "advised",
+            (false, true) => "step",
+        }
+    }
 }
 
 pub(super) struct Listing<'a> {
@@ -61,6 +72,12 @@ impl<'a> Listing<'a> {
         self.locate(site).map(|place| self.blame(place, label)).is_some()
     }
 
+    pub fn add_advice(&mut self, site: &Site, advice: String) {
+        if let Some(place) = self.locate(site) {
+            self.mark(place).advice.push(advice);
+        }
+    }
+
     pub fn blame(&mut self, place: (&'a Source, u32), label: String) {
         let mark = self.mark(place);
         mark.is_culprit = true;
@@ -96,7 +113,7 @@ impl<'a> Listing<'a> {
 
 fn write_line(out: &mut Markup, anchor: &str, number: u32, line: &str, mark: Option<&Mark>) {
     match mark {
-        Some(mark) => put!(out, r#"<tr id="{}" class="{}">"#, anchor, if mark.is_culprit { "culprit" } else { "step" }),
+        Some(mark) => put!(out, r#"<tr id="{}" class="{}">"#, anchor, mark.class()),
         None => put!(out, "<tr>"),
     }
     put!(out, r#"<td class="steps">"#);
@@ -114,8 +131,9 @@ fn write_line(out: &mut Markup, anchor: &str, number: u32, line: &str, mark: Opt
         shown,
         if shown.len() < line.len() { "…" } else { "" }
     );
-    for label in mark.iter().flat_map(|mark| &mark.labels) {
-        put!(out, r#"<span class="label">↑ "#);
+    let labels = mark.iter().flat_map(|mark| &mark.labels).map(|label| ("label", label));
+    for (class, label) in labels.chain(mark.iter().flat_map(|mark| &mark.advice).map(|label| ("label advice", label))) {
+        put!(out, r#"<span class="{}">↑ "#, class);
         out.sentence(label);
         put!(out, "</span>");
     }

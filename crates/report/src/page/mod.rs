@@ -2,6 +2,7 @@
 
 mod findings;
 mod listing;
+mod remedy;
 mod results;
 
 use crate::markup::{Markup, put};
@@ -12,7 +13,8 @@ use crate::{Report, Run};
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
-/// A figure shrinks to this many hundredths of its size to fit a screen, and then scrolls.
+/// A figure of two columns shrinks to fit any screen. A wider one shrinks to so many hundredths, and then scrolls.
+const NARROW: i32 = 720;
 const MIN_SCALE: i32 = 72;
 
 /// One page with all of `reports`. It has no script, and loads nothing.
@@ -61,7 +63,9 @@ fn facts(out: &mut Markup, report: &Report) {
     let subject = (if report.run.is_some() { "Ran" } else { "Checked" }, Some(report.subject()));
     let repeat = report.run.as_ref().and_then(Run::repeat).map(|options| format!("`{options}`"));
     let details = [subject, ("Condition", report.condition()), ("Why", report.why_forbidden()), ("Repeat", repeat)];
-    let details = details.into_iter().filter(|_| report.error().is_none());
+    let advice =
+        report.remedy.iter().flat_map(|it| [("Holds for", Some(it.holds_for())), ("Wrote", it.output.clone())]);
+    let details = details.into_iter().chain(advice).filter(|_| report.error().is_none());
     put!(out, "<dl>\n");
     for (name, text) in [("Result", Some(report.result()))].into_iter().chain(details) {
         let Some(text) = text.filter(|text| !text.is_empty()) else { continue };
@@ -73,6 +77,7 @@ fn facts(out: &mut Markup, report: &Report) {
 }
 
 fn sections(out: &mut Markup, report: &Report, id: &str) {
+    report.remedy.iter().for_each(|advice| remedy::sections(out, report, advice, id));
     for (number, fault) in (1..).zip(&report.findings.faults) {
         findings::fault(out, report, fault, format!("{id}-fault{number}"));
     }
@@ -89,7 +94,7 @@ fn sections(out: &mut Markup, report: &Report, id: &str) {
         (None, None) => {}
     }
     report.mapping.iter().for_each(|mapping| results::mapping(out, report, mapping));
-    if report.litmus.is_some() && witness.is_none() && report.findings.faults.is_empty() {
+    if report.litmus.is_some() && witness.is_none() && report.remedy.is_none() && report.findings.faults.is_empty() {
         put!(out, "<section>\n<h2>The test</h2>\n");
         preformatted(out, &report.sources.input.text);
         put!(out, "</section>\n");
@@ -105,7 +110,8 @@ fn figure(out: &mut Markup, Figure { width, height, body }: &Figure, description
     // A stroke along the edge reaches a little beyond it.
     let (width, height) = (width + 4, height + 4);
     put!(out, r#"<figure><svg width="{}" height="{}" viewBox="-2 -2 {} {}""#, width, height, width, height);
-    put!(out, " style=\"min-width: {}px\" aria-label=\"{}\">\n", width * MIN_SCALE / 100, description);
+    let least = if width <= NARROW { 0 } else { width * MIN_SCALE / 100 };
+    put!(out, " style=\"min-width: {}px\" aria-label=\"{}\">\n", least, description);
     out.append(body);
     put!(out, "</svg></figure>\n");
 }

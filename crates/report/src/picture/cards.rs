@@ -72,7 +72,7 @@ fn gap(lack: Lack) -> Option<(Side, &'static str)> {
     match lack {
         Lack::Release => Some((Side::Before, "missing: a release")),
         Lack::Acquire => Some((Side::After, "missing: an acquire")),
-        Lack::Barrier => Some((Side::Before, "missing: a barrier that orders the two accesses")),
+        Lack::Barrier => Some((Side::Before, "no barrier orders the two accesses")),
         Lack::ProxyFence => Some((Side::Before, "missing: a proxy fence")),
         Lack::Wait => Some((Side::Before, "missing: a wait for the end of the copy")),
         Lack::ReleaseScope(..) | Lack::AcquireScope(..) | Lack::Scope(..) => None,

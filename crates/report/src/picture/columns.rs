@@ -53,8 +53,8 @@ impl<'a> Columns<'a> {
         let width = match actors.len() {
             0..=2 => 280,
             3 => 230,
-            4 => 190,
-            _ => 164,
+            4 => 200,
+            _ => 176,
         };
         Columns { actors, levels, of_actor, left: Vec::new(), width }
     }
@@ -70,7 +70,7 @@ impl<'a> Columns<'a> {
         for (column, actor) in self.actors.iter().enumerate() {
             self.left.push(x);
             let walls = match self.actors.get(column + 1) {
-                Some(next) => 2 * self.levels.iter().filter(|level| !level.is_shared(actor, next)).count() as i32 + 1,
+                Some(next) => 2 * self.levels.iter().filter(|level| !level.is_shared(actor, next)).count() as i32 + 2,
                 None => self.levels.len() as i32,
             };
             x += self.width + gutters[column + 1].max(walls * INSET);

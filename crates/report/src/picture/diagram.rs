@@ -139,7 +139,7 @@ impl<'a> Layout<'a> {
         let pill = Rect { x, y, width, height: 18 };
         pill.draw(out, 9, "ground");
         pill.draw(out, 9, &format!("line thin {}", look.stroke.colour));
-        words.draw(out, x + 7, y + 2);
+        words.draw(out, pill.middle(), y + 2);
     }
 
     fn draw_card(&self, out: &mut Markup, card: &Card, rect: Rect, link: Link<'_>) {

@@ -27,7 +27,7 @@ struct Bar {
 pub(crate) fn draw(report: &Report) -> Option<Figure> {
     let run = report.run.as_ref()?;
     let outcomes = run.shown().into_iter().map(|bin| {
-        let name = format!("{}{bin}", if bin.settles { "* " } else { "" });
+        let name = format!("{bin}{}", if bin.settles { " *" } else { "" });
         Bar { name, count: bin.count, standing: bin.standing }
     });
     let contents = report.final_memory.iter().flat_map(|memory| memory.tallies(run.observations));

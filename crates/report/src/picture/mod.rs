@@ -12,7 +12,7 @@ mod words;
 use crate::markup::{Markup, put};
 use crate::style::themed;
 use crate::text::sentence;
-use crate::{Report, Verdict};
+use crate::{Fault, Kept, Remedy, Report, Verdict};
 use scopewise_program::Site;
 use shapes::Rect;
 use words::{Size, Words};
@@ -80,24 +80,42 @@ pub(crate) fn title(reports: &[Report]) -> String {
 }
 
 fn panels(report: &Report) -> Vec<Panel> {
-    let heading = |text: String, class| Words::sentence(&text, Size::Large, class);
-    let about = || Some(report.subject()).filter(|subject| !subject.is_empty() && report.error().is_none());
-    let about = about().map_or(report.file.clone(), |subject| format!("{}: {subject}", report.file));
-    let faults = report.findings.faults.iter().filter(|_| report.error().is_none()).map(|fault| {
-        let figure = diagram::draw(&fault.execution, &report.sources, &|_| None);
+    let heading = |text: String| Words::sentence(&text, Size::Large, "bold");
+    let verdict = heading(format!("{}: {}", report.verdict().name(), report.result()));
+    if report.error().is_some() {
+        return vec![Panel { heading: verdict, lines: vec![report.file.clone()], figure: None }];
+    }
+    let about = match report.subject() {
+        subject if subject.is_empty() => report.file.clone(),
+        subject => format!("{}: {subject}", report.file),
+    };
+    let at = |site: &Site, text: &str| match report.sources.position(site) {
+        Some((file, line)) => format!("{file}:{line}: {text}"),
+        None => text.to_owned(),
+    };
+    let fault_panel = |fault: &Fault, occasion: Option<String>| {
         let are_drawn = fault.execution.events.iter().any(|event| event.is_culprit);
-        let culprits = fault.culprits.iter().filter(|_| !are_drawn);
-        let lines = [about.clone()].into_iter().chain(culprits.map(sentence)).collect();
-        Panel { heading: heading(format!("{}: {}", fault.kind.name(), fault.message), "bold"), lines, figure }
-    });
-    let mut panels: Vec<Panel> = faults.collect();
-    let witness = || diagram::draw(report.witness.as_ref()?, &report.sources, &|_| None);
-    let figure = histogram::draw(report).or_else(witness).filter(|_| report.error().is_none());
-    if figure.is_some() || panels.is_empty() {
-        let gaps = report.gaps().into_iter().map(|gap| gap.message);
-        let lines = [about].into_iter().chain(report.condition()).chain(gaps).collect();
-        let heading = heading(format!("{}: {}", report.verdict().name(), report.result()), "bold");
-        panels.push(Panel { heading, lines, figure });
+        let culprits = fault.culprits.iter().filter(|_| !are_drawn).map(|step| at(&step.site, &sentence(step)));
+        Panel {
+            heading: heading(format!("fault[{}]: {}", fault.kind.name(), fault.message)),
+            lines: [about.clone()].into_iter().chain(occasion).chain(culprits).collect(),
+            figure: diagram::draw(&fault.execution, &report.sources, &|_| None),
+        }
+    };
+    let (mut panels, mut lines) = (Vec::new(), Vec::from_iter([about.clone()].into_iter().chain(report.condition())));
+    if let Some(Remedy { edits, repaired, kept, .. }) = &report.remedy {
+        panels.extend(repaired.iter().map(|fault| fault_panel(fault, Some("without the edits".to_owned()))));
+        let needed =
+            |it: &Kept| Some(fault_panel(it.fault.as_ref()?, Some(at(&it.site, &it.message) + "; otherwise:")));
+        panels.extend(kept.iter().filter_map(needed));
+        lines.extend(edits.iter().map(|edit| at(&edit.site, &edit.message)));
+    }
+    panels.extend(report.findings.faults.iter().map(|fault| fault_panel(fault, None)));
+    let witness = report.witness.as_ref().filter(|_| report.findings.faults.is_empty());
+    let figure = histogram::draw(report).or_else(|| diagram::draw(witness?, &report.sources, &|_| None));
+    if figure.is_some() || report.findings.faults.is_empty() {
+        lines.extend(report.gaps().into_iter().map(|gap| gap.message));
+        panels.push(Panel { heading: verdict, lines, figure });
     }
     panels
 }

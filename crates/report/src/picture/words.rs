@@ -68,8 +68,8 @@ impl Words {
             } else if end < rest.len() {
                 let after =
                     |breaks: &str| rest[..end].iter().rposition(|glyph| breaks.contains(glyph.0)).map(|at| at + 1);
-                let blank = rest[..=end].iter().rposition(|glyph| glyph.0 == ' ').filter(|&at| at > end / 4);
-                end = blank.or(after("(,./_:<[").filter(|&at| at > end / 2)).unwrap_or(end);
+                let blank = rest[..=end].iter().rposition(|glyph| glyph.0 == ' ').filter(|&at| at > end / 2);
+                end = blank.or(after("(,./_:<[").filter(|&at| at > end * 2 / 3)).unwrap_or(end);
             }
             lines.push(rest[..end].iter().copied().chain(is_cut.then_some(('…', false))).collect());
             rest = &rest[end..];

@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(long, value_name = "TYPES", value_delimiter = ',')]
     types: Vec<String>,
     /// Print the table as a table file, and check nothing
-    #[arg(long, conflicts_with_all = ["ops", "shard", "exclude", "test", "source", "model", "format", "time_limit"])]
+    #[arg(long, conflicts_with_all = ["ops", "shard", "exclude", "test", "source", "model", "format", "time_limit", "report"])]
     print: bool,
     #[command(flatten)]
     batch: batch::Options,

@@ -11,6 +11,7 @@ mod litmus;
 #[cfg(unix)]
 mod manual;
 mod mapping;
+mod pictures;
 mod platforms;
 mod project;
 mod remedy;

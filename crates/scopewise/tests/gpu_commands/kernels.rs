@@ -49,6 +49,15 @@ fn mentions(value: &Value, words: &str) {
 }
 
 #[test]
+fn a_page_has_a_bar_for_each_final_contents() {
+    let machine = Machine::new().kernel("adds", "red.global.add.u32 [calls], 2;");
+    machine.run("adds.ptx --arg=buf:i32:10=iota --seconds=0.5 --report=run.html", 0);
+    let page = fs::read_to_string(machine.0.path().join("run.html")).unwrap();
+    assert_eq!(page.matches(r#"class="solid blue"/>"#).count(), 2, "{page}");
+    assert!(page.contains(">arg0[8..10] = 8 11</tspan>") && page.contains("calls = 42"), "{page}");
+}
+
+#[test]
 fn each_launch_starts_from_the_initial_contents_and_its_result_is_counted() {
     let machine = Machine::new().kernel("adds", "red.global.add.u32 [calls], 2;");
     let report = &machine.run("adds.ptx --arg=buf:i32:10=iota --seconds=0.5", 0)[0];
