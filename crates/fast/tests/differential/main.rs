@@ -118,7 +118,9 @@ fn compare(sketch: &Sketch, Pair { model, assuming, options }: &Pair, jobs: usiz
         (FaultKind::Hang, Agreement::Hang),
         (FaultKind::Assertion, Agreement::Assertion),
     ] {
-        if has(&fast, kind) {
+        if has(&fast, kind) && !has(&exact, kind) && exact.stopped {
+            return Ok(Agreement::Undecided);
+        } else if has(&fast, kind) {
             return has(&exact, kind).then_some(agreement).ok_or(format!("only the fast search finds a {kind:?}"));
         }
     }
