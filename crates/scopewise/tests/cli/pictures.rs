@@ -8,10 +8,6 @@ use std::process::Command;
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 impl Project {
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
     /// Runs a command in the checkout, and returns the report that it writes. The arguments have no blanks in them.
     #[track_caller]
     fn draw(&self, arguments: &str, name: &str, status: i32) -> String {

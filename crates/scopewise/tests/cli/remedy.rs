@@ -12,7 +12,7 @@ impl Project {
         command.env_clear().current_dir(self.0.path()).args(args).output().unwrap().into()
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         read(&self.0.path().join(name)).unwrap()
     }
 
