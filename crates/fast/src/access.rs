@@ -10,6 +10,8 @@ use scopewise_program::{
     Access, Class, Data, Dep, Effect, Mbarrier, Operation, Order, Proxy, Request, ThreadId, mbarrier,
 };
 
+/// Only the parity of a phase is kept, so a breach of these rules of the ISA would not be seen.
+const PHASES: &str = "an mbarrier's token is used only for it, within two phases, and a wait succeeds in each phase before the next has an arrival";
 const LAST_DROP: &str = "an `arrive_drop` that leaves its mbarrier expecting nobody does no harm";
 
 /// Where a strong write goes in coherence order.
@@ -50,6 +52,11 @@ impl Search<'_> {
             return undefined(Undefined::ReadOnly(address));
         }
         request.caveat.inspect(|&id| self.assume_caveat(id));
+        if matches!(request.operation, Operation::Mbarrier(Mbarrier::Init, _)) {
+            self.assume(PHASES);
+        } else if access.bytes >= 8 {
+            self.watch_for_escape(thread, request);
+        }
         let span = self.memory.span(self.program, request.block, address, access.bytes);
         if span.block().is_some() {
             self.note_shared();

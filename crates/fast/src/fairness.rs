@@ -13,6 +13,9 @@ const LONG_TURN: u32 = 1 << 12;
 /// How often a state must come round before a loop that a clock steers is given up on.
 const CLOCK_ROUNDS: u32 = 8;
 
+const SCHEDULES: &str =
+    "loops that write, and that end both if their threads take whole laps in turn and if they go in step, always end";
+
 /// A run with no choices, in rounds.
 #[derive(Default)]
 struct Rounds {
@@ -32,7 +35,8 @@ impl Search<'_> {
         let starved: Vec<_> = self.agents.with(Status::Asleep).map(|thread| (thread, 0)).collect();
         let checkpoint = self.checkpoint();
         // The frozen threads take whole laps in turn, and failing that go in step.
-        [LONG_TURN, 1].into_iter().any(|steps| {
+        let are_several = self.path.frozen > 1;
+        let never_ends = [LONG_TURN, 1].into_iter().any(|steps| {
             self.restore(checkpoint);
             self.path.fair = true;
             for thread in self.program.thread_ids() {
@@ -41,7 +45,11 @@ impl Search<'_> {
                 self.queue.extend((self.agents[thread].status() == Status::Runnable).then_some(thread));
             }
             self.go_round(Rounds { starved: starved.clone(), ..Rounds::default() }, steps)
-        })
+        });
+        if are_several && !never_ends {
+            self.assume(SCHEDULES);
+        }
+        never_ends
     }
 
     pub(crate) fn all_sleepers_spin(&self) -> bool {

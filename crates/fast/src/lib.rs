@@ -12,6 +12,7 @@ mod components;
 mod copies;
 mod cycle;
 mod driver;
+mod escape;
 mod explain;
 mod explore;
 mod fairness;

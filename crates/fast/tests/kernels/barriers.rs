@@ -95,3 +95,9 @@ fn an_mbarrier_orders_its_phases_at_any_size() {
     ];
     twins(1, 64, &body, "ok 1.", &broken);
 }
+
+#[test]
+fn what_is_not_checked_of_phases_is_printed() {
+    let assumes = |body| search(1, 1, body).assumptions.iter().any(|it| it.contains("mbarrier's token"));
+    assert!(assumes("mbarrier.init.shared.b64 [gate], 1;") && !assumes("bar.sync 0;"));
+}

@@ -140,3 +140,15 @@ fn a_reader_that_counts_pulses_gets_more_laps_and_then_no_ok() {
     check(2, 1, &body(5), "assertion");
     check(2, 1, &body(12), "inconclusive: a loop with no bound");
 }
+
+#[test]
+fn the_schedules_that_were_not_tried_are_printed() {
+    let body = "L: st.relaxed.gpu.u32 [%g], 1; st.relaxed.gpu.u32 [%g], 0; ld.relaxed.gpu.u32 %r0, [y];
+        setp.eq.u32 %p0, %r0, 0; @%p0 bra L;";
+    let assumes = |threads| {
+        let findings = crate::search(1, threads, &format!("@%first st.relaxed.gpu.u32 [y], 1; {body}"));
+        assert!(findings.faults.is_empty() && findings.gaps.is_empty());
+        findings.assumptions.iter().any(|assumption| assumption.contains("in step"))
+    };
+    assert!(assumes(3) && !assumes(2));
+}

@@ -101,3 +101,21 @@ fn a_branch_on_an_unknown_value_that_only_computes_is_no_choice() {
         @%p0 bra A; mov.u32 %r0, 2; A: st.u32 [%g], %r0;";
     twins(1, 256, body, "ok 1.", &[("[%g]", "[x]", "race")]);
 }
+
+#[test]
+fn a_pointer_that_leaves_its_thread_or_block_is_not_passed_over() {
+    let body = "cvta.local.u64 %d0, stack; st.u32 [%d0], %t; @%first st.u64 [x], %d0; bar.sync 0;
+        ld.u64 %d1, [x]; ld.u32 %r0, [%d1]; st.u32 [%g], %r0;";
+    let escapes = "inconclusive: a pointer into a thread's local memory";
+    twins(
+        1,
+        2,
+        body,
+        escapes,
+        &[("st.u64 [x], %d0", "atom.exch.b64 _, [x], %d0", escapes), ("[x], %d0", "[x], %g", "race")],
+    );
+    check(1, 1, "st.u64 [x], 0x200000007;", "ok");
+    let assumes = |body| search(1, 1, body).assumptions.iter().any(|it| it.contains("pointer into shared memory"));
+    assert!(assumes("cvta.shared.u64 %d0, smem; st.u64 [x], %d0;"));
+    assert!(!assumes("cvta.shared.u64 %d0, smem; st.shared.u64 [smem], %d0;"));
+}

@@ -130,7 +130,7 @@ impl Code {
     }
 
     /// Whether all of these bytes belong to a local variable.
-    pub(crate) fn has_local(&self, offset: u32, bytes: u8) -> bool {
+    pub fn has_local(&self, offset: u32, bytes: u8) -> bool {
         let after = self.locals.partition_point(|local| local.start <= offset);
         self.locals[..after].last().is_some_and(|local| u64::from(offset) + u64::from(bytes) <= u64::from(local.end))
     }
