@@ -111,7 +111,7 @@ impl Search<'_> {
     /// Whether the problem is only the worst case of something that is not known about the platform.
     fn doubt_platform(&mut self, problem: Problem) -> bool {
         let Some(Caveat { reason, remedy, .. }) = self.undecided_caveat(problem).cloned() else { return false };
-        let fault = self.explain(problem);
+        let fault = self.explain_in_words(problem);
         let message = format!("{reason}, so it may be that {}", fault.message);
         self.gap(message, fault.culprits, &remedy.unwrap_or_default());
         self.abandoned |= matches!(problem, Problem::Race(_));
@@ -134,7 +134,7 @@ impl Search<'_> {
     }
 
     pub(crate) fn gap_for(&mut self, problem: Problem, cause: &str, help: &str) {
-        let fault = self.explain(problem);
+        let fault = self.explain_in_words(problem);
         self.gap(format!("{cause} may lead to this {}: {}", fault.kind.name(), fault.message), fault.culprits, help);
     }
 

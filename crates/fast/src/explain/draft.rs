@@ -45,14 +45,15 @@ pub(super) fn fault(kind: FaultKind, message: String, culprits: Vec<Moment>) -> 
     Draft { kind, message, culprits, steps, notes, help, context, edges, missing }
 }
 
-impl Search<'_> {
-    pub(super) fn finish(&self, draft: Draft) -> Fault {
-        let execution = self.execution(&draft);
-        let Draft { kind, message, culprits, steps, notes, help, .. } = draft;
+impl Draft {
+    pub fn into_words(self) -> Fault {
+        let Draft { kind, message, culprits, steps, notes, help, .. } = self;
         let [culprits, steps] = [culprits, steps].map(|all| all.into_iter().map(|moment| moment.step).collect());
-        Fault { kind, message, culprits, steps, notes, help, execution }
+        Fault { culprits, steps, notes, help, ..Fault::new(kind, message) }
     }
+}
 
+impl Search<'_> {
     pub(super) fn moment(&self, stamp: Stamp, action: String) -> Moment {
         Moment { step: self.step(stamp.thread, stamp.pc, action), stamp, event: None, access: None }
     }

@@ -46,6 +46,17 @@ fn value_text(data: Data, bytes: u8) -> String {
 
 impl Search<'_> {
     pub(crate) fn explain(&mut self, problem: Problem) -> Fault {
+        let draft = self.draft(problem);
+        let execution = self.execution(&draft);
+        Fault { execution, ..draft.into_words() }
+    }
+
+    /// Without its execution, which takes a look at every fence and barrier so far.
+    pub(crate) fn explain_in_words(&mut self, problem: Problem) -> Fault {
+        self.draft(problem).into_words()
+    }
+
+    fn draft(&mut self, problem: Problem) -> Draft {
         let mut fault = self.explain_for_ptx(problem);
         if self.options.is_amdgpu() {
             for note in &mut fault.notes {
@@ -53,7 +64,7 @@ impl Search<'_> {
                 *note = note.replace("`fence.sc`", "`seq_cst` fence");
             }
         }
-        self.finish(fault)
+        fault
     }
 
     fn explain_for_ptx(&mut self, problem: Problem) -> Draft {
