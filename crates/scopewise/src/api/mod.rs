@@ -173,6 +173,14 @@ impl Check {
     }
 
     fn try_run(&self) -> Result<Report, InputError> {
+        let is_output =
+            |word: &&OsString| matches!(word.to_string_lossy().split('=').next(), Some("--format" | "--report"));
+        if let Some(word) = self.options.iter().find(is_output) {
+            return Err(InputError::new(format!(
+                "`{}` is for the command: the library writes nothing",
+                word.display()
+            )));
+        }
         let call = Call::try_parse_from(&self.options).map_err(|error| {
             let text = error.to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");

@@ -1,9 +1,10 @@
 //! The README and the pages of `docs` are true to the binary, and to each other.
 
+use serde_json::Value;
 use std::collections::BTreeSet;
 use std::process::Command;
 use xtask::manual::{Page, Tools};
-use xtask::{Result, read};
+use xtask::{Result, read, root};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_scopewise");
 
@@ -92,6 +93,44 @@ fn every_command_option_and_value_is_in_the_manual() -> Result<()> {
             text.lines().filter_map(|line| Some(line.trim().strip_prefix("- ")?.split_once(':')?.0.to_owned()));
         let missing: Vec<_> = options.chain(values).chain([command.into()]).filter(|it| !manual.contains(it)).collect();
         assert!(missing.is_empty(), "no page has {missing:?} of `{command}`");
+    }
+    Ok(())
+}
+
+fn keys(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(keys).collect(),
+        // The keys of an outcome are the test's own names.
+        Value::Object(fields) => {
+            let inner = fields.iter().filter(|(key, _)| *key != "outcomes").flat_map(|(_, value)| keys(value));
+            fields.keys().map(String::as_str).chain(inner).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+#[test]
+fn every_key_of_the_json_is_on_its_page() -> Result<()> {
+    let page = read(&root().join("docs/json.md"))?;
+    for call in [
+        "check",
+        "check reduce.ptx --grid=2 --block=64 --cluster=2",
+        "check reduce.ptx --grid=2 --block=64 --model=rc11",
+        "check reduce.cu --nvcc=false",
+        "fix reduce.ptx --grid=2 --block=64",
+        "relax reduce_fixed.ptx --grid=2 --block=64",
+        "mapping cuda-12.9.0",
+        "mapping asplos19 --ops=3 --shard=1/2",
+    ] {
+        let mut command = Command::new(BINARY);
+        let output =
+            command.current_dir(root().join("examples")).args(call.split(' ')).arg("--format=json").output()?;
+        assert!(!output.stdout.is_empty(), "{call}: {output:?}");
+        for line in String::from_utf8(output.stdout)?.lines() {
+            let report = serde_json::from_str(line)?;
+            let missing: Vec<_> = keys(&report).into_iter().filter(|key| !page.contains(&format!("`{key}`"))).collect();
+            assert!(missing.is_empty(), "{call}: json.md lacks {missing:?}");
+        }
     }
     Ok(())
 }
