@@ -115,7 +115,7 @@ fn a_wrong_call_is_an_error_that_names_its_cause() {
         (kernel("").time_limit(Duration::ZERO), "positive"),
         (kernel("").option("--help"), "--help"),
         (kernel("").option("--report=page.html"), "writes nothing"),
-        (Check::file(root().join("examples/scopewise.toml")), ""),
+        (Check::file(root().join("examples/scopewise.toml")), "a project file"),
     ] {
         let report = check.run();
         assert_eq!(report.verdict(), Verdict::Error, "{report}");

@@ -141,7 +141,10 @@ impl Session<'_> {
         command.envs(["CUDACXX", "HIPCXX"].map(|name| (name, root().join("tests/docs/compiler"))));
         let names = if self.tools.thorough { ["CUDACXX", "HIPCXX"] } else { ["MANUAL_NVCC", "MANUAL_CLANG"] };
         let output = command.envs(names.into_iter().zip(self.tools.compilers.iter().flatten())).output()?;
-        Ok((output.status.success(), String::from_utf8_lossy(&output.stdout).into_owned()))
+        // On a busy machine there are lines of progress, such as `[1/2] a.cu: preparing`.
+        let is_progress = |line: &str| line.strip_prefix('[').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        let text = String::from_utf8_lossy(&output.stdout);
+        Ok((output.status.success(), text.split_inclusive('\n').filter(|line| !is_progress(line)).collect()))
     }
 }
 
