@@ -7,6 +7,10 @@ use std::ops::Range;
 
 type Graph = Vec<Vec<usize>>;
 
+/// Loops that are nested n deep take n² steps up the tree of post-dominators, and have as many control dependences.
+const MAX_CLIMBS: usize = 1 << 28;
+const MAX_DEPENDENCES: usize = 1 << 25;
+
 /// The control-flow graph. One node past the last block stands for the end of the thread.
 #[derive(Clone, Debug)]
 pub(super) struct Flow {
@@ -35,8 +39,8 @@ fn ends_thread(op: &Op) -> bool {
 }
 
 impl Flow {
-    /// The last instruction must be an unguarded `Exit`.
-    pub(super) fn new(instrs: &[Instr]) -> Flow {
+    /// The last instruction must be an unguarded `Exit`. `None` if it is past a limit.
+    pub(super) fn new(instrs: &[Instr]) -> Option<Flow> {
         let mut starts = vec![0, instrs.len()];
         for (pc, instr) in instrs.iter().enumerate() {
             match instr.op {
@@ -75,16 +79,16 @@ impl Flow {
             leaving[block].push(end);
             sure[block] = false;
         }
-        let join = post_dominators(&leaving, end);
+        let (join, mut room) = (post_dominators(&leaving, end)?, MAX_DEPENDENCES);
         let controls: Graph = (0..end)
             .map(|block| {
                 let towards_join = |&arm: &usize| std::iter::successors(Some(arm), |&node| Some(join[node]));
-                leaving[block]
-                    .iter()
-                    .flat_map(|arm| towards_join(arm).take_while(|&node| node != join[block]))
-                    .collect()
+                let arms = leaving[block].iter().map(towards_join);
+                let controlled: Vec<_> = arms.flat_map(|arm| arm.take_while(|&node| node != join[block])).collect();
+                room = room.checked_sub(controlled.len())?;
+                Some(controlled)
             })
-            .collect();
+            .collect::<Option<_>>()?;
         let harmless = sure;
         let sure = well_founded(&controls, &harmless);
         let mut flow = Flow {
@@ -108,7 +112,7 @@ impl Flow {
         }
         flow.waiting_loops = (0..end).filter(|&block| waits[block]).filter_map(|block| flow.cycle[block]).collect();
         flow.prompt = held_up.into_iter().map(|held_up| !held_up).collect();
-        flow
+        Some(flow)
     }
 
     pub(super) fn blocks(&self) -> usize {
@@ -202,7 +206,7 @@ fn cycles(successors: &Graph, predecessors: &Graph) -> Vec<Option<u32>> {
 }
 
 /// The iterative algorithm of Cooper, Harvey and Kennedy. Every node must reach `end`.
-fn post_dominators(successors: &Graph, end: usize) -> Vec<usize> {
+fn post_dominators(successors: &Graph, end: usize) -> Option<Vec<usize>> {
     const UNSET: usize = usize::MAX;
     let mut order = Vec::new();
     postorder(&reversed(successors), end, &mut vec![false; end + 1], &mut order);
@@ -211,21 +215,25 @@ fn post_dominators(successors: &Graph, end: usize) -> Vec<usize> {
 
     let mut join = vec![UNSET; end + 1];
     join[end] = end;
-    let mut changed = true;
+    let (mut changed, mut climbs) = (true, 0);
     while std::mem::take(&mut changed) {
         for &node in order.iter().rev().skip(1) {
             let known = successors[node].iter().copied().filter(|&next| join[next] != UNSET);
             let common = known.reduce(|mut a, mut b| {
                 while a != b {
+                    climbs += 1;
                     if rank[a] < rank[b] { a = join[a] } else { b = join[b] }
                 }
                 a
             });
+            if climbs > MAX_CLIMBS {
+                return None;
+            }
             let common = common.expect("the search came to this node from a successor");
             changed |= std::mem::replace(&mut join[node], common) != common;
         }
     }
-    join
+    Some(join)
 }
 
 /// The nodes from which no path leads to a cycle or to a node that is not `good`.

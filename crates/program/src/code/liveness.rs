@@ -5,8 +5,12 @@ use crate::{Instr, Reg};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+/// The most pairs of a block and a register that matters there.
+const MAX_LIVE: usize = 1 << 27;
+
 /// For each block, the registers whose values matter as it starts. Results matter wherever the thread may end.
-pub(super) fn live_in(instrs: &[Instr], flow: &Flow, registers: usize, results: &[Reg]) -> Vec<Vec<Reg>> {
+/// `None` past the limit.
+pub(super) fn live_in(instrs: &[Instr], flow: &Flow, registers: usize, results: &[Reg]) -> Option<Vec<Vec<Reg>>> {
     // The blocks that read each register before setting it, and those that set it for sure.
     let mut exposed = vec![Vec::new(); registers];
     let mut killed = vec![Vec::new(); registers];
@@ -28,16 +32,18 @@ pub(super) fn live_in(instrs: &[Instr], flow: &Flow, registers: usize, results: 
     }
 
     let mut live_in: Vec<Vec<Reg>> = vec![Vec::new(); flow.blocks()];
+    let mut room = MAX_LIVE;
     for (index, mut todo) in exposed.into_iter().enumerate() {
         let reg = Reg(index as u32);
         while let Some(block) = todo.pop() {
             if live_in[block].last() != Some(&reg) {
+                room = room.checked_sub(1)?;
                 live_in[block].push(reg);
                 todo.extend(flow.predecessors[block].iter().filter(|from| killed[index].binary_search(from).is_err()));
             }
         }
     }
-    live_in
+    Some(live_in)
 }
 
 /// Lets registers that never matter at once share a number, by linear scan. Returns how many numbers are used.

@@ -63,7 +63,7 @@ impl Code {
     /// Prepares `instrs`, whose registers may be numbered sparsely and freely.
     ///
     /// `locals` are the offsets that the variables in local memory take up, and `results` the registers whose final
-    /// values are wanted.
+    /// values are wanted. Code that is past a limit of the analysis becomes one [`Op::Unsupported`].
     pub fn new(mut instrs: Vec<Instr>, mut sites: Vec<Site>, locals: Vec<Range<u32>>, results: &[Reg]) -> Code {
         if sites.is_empty() {
             sites.push(Site::default());
@@ -74,10 +74,16 @@ impl Code {
         let mut numbered = results.to_vec();
         let mut count = operands::renumber(&mut instrs, &mut numbered);
         identity::hoist_tests(&mut instrs, &mut count);
-        let mut instrs = slice::relevant(instrs, count, &numbered);
+        let analysed = slice::relevant(instrs, count, &numbered).and_then(|instrs| {
+            let flow = Flow::new(&instrs)?;
+            Some((liveness::live_in(&instrs, &flow, count, &numbered)?, flow, instrs))
+        });
+        let Some((mut live_in, flow, mut instrs)) = analysed else {
+            let op =
+                Op::Unsupported("code with so many nested loops, or so many registers in use across branches".into());
+            return Code::new(vec![Instr { guard: None, op, site: SiteId(0) }], sites, locals, results);
+        };
         let numbers = params::numbers(&instrs, count);
-        let flow = Flow::new(&instrs);
-        let mut live_in = liveness::live_in(&instrs, &flow, count, &numbered);
         let registers = liveness::compact(&mut instrs, &flow, &mut live_in, count, &mut numbered);
         Code {
             registers,

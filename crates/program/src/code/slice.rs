@@ -4,9 +4,9 @@ use super::Rejoin;
 use super::flow::{Flow, reversed};
 use crate::{Instr, Op, Pc, Reg};
 
-/// Keeps what events, results and termination depend on, through data or control.
-pub(super) fn relevant(mut instrs: Vec<Instr>, registers: usize, results: &[Reg]) -> Vec<Instr> {
-    let flow = Flow::new(&instrs);
+/// Keeps what events, results and termination depend on, through data or control. `None` past a limit.
+pub(super) fn relevant(mut instrs: Vec<Instr>, registers: usize, results: &[Reg]) -> Option<Vec<Instr>> {
+    let flow = Flow::new(&instrs)?;
     let reachable = flow.reachable();
     let controlled = reversed(&flow.controls);
     let runs = |pc: usize| reachable[flow.block_of(pc as Pc)];
@@ -62,5 +62,5 @@ pub(super) fn relevant(mut instrs: Vec<Instr>, registers: usize, results: &[Reg]
             *target = moved[*target as usize];
         }
     }
-    instrs
+    Some(instrs)
 }
