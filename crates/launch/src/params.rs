@@ -219,9 +219,13 @@ impl Arguments {
         fields: &'a [Field],
         references: &mut Vec<(usize, &'a str, u64)>,
     ) -> Result<Vec<u8>, String> {
+        static ZEROES: [u8; MAX_PARAM_BYTES as usize] = [0; _];
+        let too_long = || format!("it has more than {MAX_PARAM_BYTES} bytes");
         let mut all = Vec::new();
         for (position, field) in fields.iter().enumerate() {
             let (bytes, align) = match field {
+                _ if all.len() as u64 > MAX_PARAM_BYTES => return Err(too_long()),
+                Field::Padding(bytes) => (ZEROES.get(..*bytes as usize).ok_or_else(too_long)?, 1),
                 Field::Bytes { bytes, align } => (&bytes[..], *align),
                 _ if param.kind != ParamKind::Struct && !param.may_be_pointer() => return Err("it is a pointer".into()),
                 _ => (&[0; 8][..], 8),
@@ -230,7 +234,7 @@ impl Arguments {
             let at = param.offset as usize + all.len();
             all.extend(bytes);
             match field {
-                Field::Bytes { .. } => {}
+                Field::Bytes { .. } | Field::Padding(_) => {}
                 Field::Into(name, offset) => references.push((at, name, *offset)),
                 Field::Buffer(buffer) => {
                     let unnamed =

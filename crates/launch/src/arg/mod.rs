@@ -10,7 +10,7 @@ use scopewise_program::memory::{Fill, MAX_REGION_BYTES};
 use std::fmt;
 use std::str::FromStr;
 
-/// A counting sequence and padding are spelled out in memory.
+/// What the counting sequences of one argument may spell out.
 const MAX_SPELLED_BYTES: u64 = 1 << 26;
 
 const FORMS: &str = "an argument is a number (`42`, `-1`, `0xff`, `1.5`, `f32=2`), `null`, a buffer (`buf`, `buf:256` in \
@@ -38,6 +38,8 @@ pub(crate) enum Field {
         bytes: Vec<u8>,
         align: usize,
     },
+    /// So many zeroes, which take no room until they are known to fit a parameter.
+    Padding(u64),
     /// A pointer to the start of a new buffer.
     Buffer(Buffer),
     /// A pointer to so many bytes into a named buffer.
@@ -97,7 +99,7 @@ impl Arg {
     pub fn is_constant(&self) -> bool {
         match &self.form {
             Form::Number(_) => true,
-            Form::Fields(fields) => fields.iter().all(|field| matches!(field, Field::Bytes { .. })),
+            Form::Fields(fields) => fields.iter().all(|field| matches!(field, Field::Bytes { .. } | Field::Padding(_))),
         }
     }
 }
@@ -112,13 +114,13 @@ impl FromStr for Arg {
     type Err = InputError;
 
     fn from_str(text: &str) -> Result<Arg, InputError> {
-        let text = text.trim();
+        let (text, mut room) = (text.trim(), MAX_SPELLED_BYTES);
         let form = if let Some(fields) = text.strip_prefix("struct:") {
-            fields.split('/').map(field).collect::<Result<_, _>>().map(Form::Fields)
+            fields.split('/').map(|text| field(text, &mut room)).collect::<Result<_, _>>().map(Form::Fields)
         } else if let Ok(number) = text.parse() {
             Ok(Form::Number(number))
         } else {
-            field(text).map(|field| Form::Fields(vec![field]))
+            field(text, &mut room).map(|field| Form::Fields(vec![field]))
         };
         match form {
             Ok(form) => Ok(Arg { text: text.to_owned(), form }),
@@ -131,20 +133,21 @@ fn is_buffer(text: &str) -> bool {
     text.split([':', '=']).next().is_some_and(|word| word.trim() == "buf")
 }
 
-fn field(text: &str) -> Result<Field, String> {
+/// `room` is what is left of [`MAX_SPELLED_BYTES`].
+fn field(text: &str, room: &mut u64) -> Result<Field, String> {
     let text = text.trim();
     if text == "null" {
         return Ok(Field::Bytes { bytes: vec![0; 8], align: 8 });
     } else if is_buffer(text) {
-        return buffer(text).map(Field::Buffer);
+        return buffer(text, room).map(Field::Buffer);
     } else if text.parse::<Number>().is_ok() {
         return Err(format!("the field `{text}` needs a type, as in `i32={text}`"));
     }
     match text.split_once('=').map(|(left, right)| (left.trim(), right)) {
         Some((left, right)) if is_buffer(right) => {
-            Ok(Field::Buffer(Buffer { name: Some(name(left)?), ..buffer(right)? }))
+            Ok(Field::Buffer(Buffer { name: Some(name(left)?), ..buffer(right, room)? }))
         }
-        Some(("pad", bytes)) => Ok(Field::Bytes { bytes: vec![0; spelled(size(bytes)?)?], align: 1 }),
+        Some(("pad", bytes)) => size(bytes).map(Field::Padding),
         Some((ty, values)) => {
             let ty: Scalar = ty.parse()?;
             Ok(Field::Bytes { bytes: list(ty, values)?, align: ty.bytes })
@@ -176,17 +179,13 @@ fn size(text: &str) -> Result<u64, String> {
     }
 }
 
-fn spelled(bytes: u64) -> Result<usize, String> {
-    if bytes > MAX_SPELLED_BYTES { Err("`iota` and `pad` cover at most 64 MiB".into()) } else { Ok(bytes as usize) }
-}
-
 fn list(ty: Scalar, values: &str) -> Result<Vec<u8>, String> {
     let values = values.split(',').map(|value| ty.encode(value.parse()?));
     Ok(values.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// `buf[:TYPE][:COUNT][=CONTENTS]`.
-fn buffer(text: &str) -> Result<Buffer, String> {
+fn buffer(text: &str, room: &mut u64) -> Result<Buffer, String> {
     let (shape, contents) =
         text.split_once('=').map_or((text, None), |(shape, contents)| (shape, Some(contents.trim())));
     let (ty, count) = match shape.split(':').skip(1).map(str::trim).collect::<Vec<_>>()[..] {
@@ -210,7 +209,9 @@ fn buffer(text: &str) -> Result<Buffer, String> {
             let option =
                 |index: usize, default| options.get(index).map_or(Ok(Number::Integer(default)), |text| text.parse());
             let (ty, start, step) = (ty?, option(0, 0)?, option(1, 1)?);
-            for index in 0..spelled(bytes.ok_or("`iota` needs a count, as in `buf:i32:64=iota`")?)? / ty.bytes {
+            let bytes = bytes.ok_or("`iota` needs a count, as in `buf:i32:64=iota`")?;
+            *room = room.checked_sub(bytes).ok_or("`iota` covers at most 64 MiB")?;
+            for index in 0..bytes / ty.bytes as u64 {
                 buffer.contents.extend(ty.encode(start.advanced(step, index as u32))?);
             }
         }

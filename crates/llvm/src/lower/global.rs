@@ -1,13 +1,13 @@
 //! Gives variables and functions their addresses, and variables their first contents.
 
 use super::{Lowered, Lowerer, Refusal, UNDEFINED, constant, unmodelled};
-use crate::syntax::{GlobalId, GlobalKind, MAX_NESTING, Type, TypeId, Value, Variable};
+use crate::syntax::{GlobalId, GlobalKind, MAX_NESTING, Type, TypeId, Unit, Value, Variable};
 use rustc_hash::FxHashMap;
 use scopewise_launch::{Layout, Storage};
 use scopewise_program::InputError;
 use scopewise_program::memory::{MAX_REGION_BYTES, SHARED_WINDOW};
 
-/// How far into a variable its initialiser may put anything but zeroes.
+/// What the initialisers of a kernel's variables may cover, each up to its last value that is spelled out.
 const MAX_CONTENT_BYTES: u64 = 256 << 20;
 /// Clang makes `__managed__ int x` a pointer `x`, which the runtime sets to a copy of `x.managed`.
 const MANAGED: &str = ".managed";
@@ -21,6 +21,19 @@ pub struct Globals<'a> {
     unwritten: Vec<(GlobalId, u64, &'a Variable)>,
     is_writing: bool,
     aliases: usize,
+    /// By the name of the pointer to it, each managed variable.
+    copies: FxHashMap<&'a str, GlobalId>,
+    /// What the initialisers cover: those that are done, and the one at hand.
+    covered: u64,
+    end: u64,
+}
+
+impl<'a> Globals<'a> {
+    pub fn of(unit: &'a Unit) -> Self {
+        let names = unit.globals.iter().enumerate();
+        let copies = names.filter_map(|(id, global)| Some((global.name.strip_suffix(MANAGED)?, id))).collect();
+        Globals { copies, ..Globals::default() }
+    }
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -46,6 +59,7 @@ impl<'a> Lowerer<'a, '_> {
             while let Some((id, base, variable)) = self.globals.unwritten.pop() {
                 let global = &self.unit.globals[id];
                 let written = variable.initialiser.iter().try_for_each(|value| self.write(base, 0, variable.ty, value));
+                self.globals.covered += std::mem::take(&mut self.globals.end);
                 let cause =
                     format!("the initialiser of `@{}` is too large, or not a constant that is read", global.name);
                 written.map_err(|_| InputError::at(global.line, cause))?;
@@ -84,8 +98,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         self.globals.unwritten.extend(is_new.then_some((id, base, variable)));
         if let (Type::Pointer(1), Some(Value::Zero)) = (self.types.get(variable.ty), &variable.initialiser)
-            && let Some(copy) =
-                self.unit.globals.iter().position(|g| g.name.strip_suffix(MANAGED) == Some(&global.name))
+            && let Some(&copy) = self.globals.copies.get(&*global.name)
             && storage != Storage::Managed
         {
             let copy = self.address(copy)?;
@@ -118,7 +131,8 @@ impl<'a> Lowerer<'a, '_> {
                 bytes
             }
         };
-        if offset > MAX_CONTENT_BYTES {
+        self.globals.end = offset + bytes.len() as u64;
+        if self.globals.covered + self.globals.end > MAX_CONTENT_BYTES {
             return Err(Refusal::Unknown);
         }
         self.layout.patch(base, offset as usize, &bytes);

@@ -121,7 +121,7 @@ pub fn lower(
         work: 0,
         polls: Vec::new(),
         plans: FxHashMap::default(),
-        globals: Globals::default(),
+        globals: Globals::of(unit),
         frame: Frame::outside(function),
         callers: Vec::new(),
         at: None,
@@ -168,18 +168,24 @@ impl<'a> Lowerer<'a, '_> {
     fn or_unsupported<T>(&mut self, lower: impl FnOnce(&mut Self) -> Lowered<T>) -> Result<Option<T>, InputError> {
         let result = lower(self);
         let line = self.at.map_or(self.body.sites[0].line, |at| at.line);
-        self.work += 1;
+        let blame = |error: InputError| InputError { line: error.line.or(Some(line)), ..error };
         let what = match result {
-            Err(Refusal::Malformed(error)) => return Err(InputError { line: error.line.or(Some(line)), ..error }),
-            _ if self.work > MAX_WORK => {
-                return Err(InputError::at(line, "with its calls inlined, the kernel is too large to check"));
-            }
-            Ok(value) => return Ok(Some(value)),
+            Ok(value) => return self.spend(1).map(|()| Some(value)).map_err(blame),
+            Err(Refusal::Malformed(error)) => return Err(blame(error)),
             Err(Refusal::Unmodelled(what)) => what,
             Err(Refusal::Unknown) => format!("the instruction `{}`", self.opcode()),
         };
+        self.spend(1 + what.len() / 32).map_err(blame)?;
         self.emit(Op::Unsupported(what.into()));
         Ok(None)
+    }
+
+    fn spend(&mut self, work: usize) -> Result<(), InputError> {
+        self.work += work;
+        if self.work > MAX_WORK {
+            return Err(InputError::new("with its calls inlined, the kernel is too large to check"));
+        }
+        Ok(())
     }
 
     fn opcode(&self) -> &str {

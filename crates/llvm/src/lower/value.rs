@@ -16,11 +16,12 @@ impl Lowerer<'_, '_> {
         if parts > MAX_PARTS {
             return unmodelled(format!("a value of more than {MAX_PARTS} scalars"));
         }
-        self.work += parts as usize / 4;
+        self.spend(parts as usize / 4)?;
         Ok(parts as usize)
     }
 
     pub(super) fn values(&mut self, all: &[Typed]) -> Lowered<Vec<Val>> {
+        self.spend(all.len() / 4)?;
         all.iter().map(|typed| self.value(typed)).collect()
     }
 
@@ -47,6 +48,7 @@ impl Lowerer<'_, '_> {
             Value::Bytes(bytes) => bytes.iter().map(|&byte| Operand::Imm(byte.into())).collect(),
             Value::Splat(element) => self.value(element)?.parts.into_iter().cycle().take(count).collect(),
             Value::Expression(operation) => {
+                self.spend(1)?;
                 let args = self.values(&operation.operands)?;
                 self.expression(operation, &args)?
             }

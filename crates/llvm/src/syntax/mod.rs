@@ -18,6 +18,9 @@ use std::sync::Arc;
 /// How deeply types, constants and loops may be nested.
 pub const MAX_NESTING: usize = 100;
 
+/// Those of the form `"key"="value"`.
+type Attributes = FxHashMap<String, String>;
+
 /// A file.
 #[derive(Debug, Default)]
 pub struct Unit {
@@ -65,8 +68,8 @@ pub struct Function {
     /// Whether it is named anywhere but as the callee of a call.
     pub is_address_taken: bool,
     pub params: Vec<Param>,
-    /// Those of the form `"key"="value"`.
-    pub attributes: FxHashMap<String, String>,
+    /// Its own, and then the groups that it names. A later one overrides an earlier.
+    attributes: Vec<Arc<Attributes>>,
     /// `!reqd_work_group_size`.
     pub required_size: Option<NodeId>,
     /// Empty for a declaration. The first is the entry.
@@ -227,7 +230,7 @@ impl Unit {
 
 impl Function {
     pub fn attribute(&self, key: &str) -> Option<&str> {
-        self.attributes.get(key).map(String::as_str)
+        self.attributes.iter().rev().find_map(|group| group.get(key)).map(String::as_str)
     }
 
     pub fn instructions(&self) -> impl DoubleEndedIterator<Item = &Instruction> {

@@ -12,7 +12,7 @@ pub struct Parser<'t> {
     pub token: Token<'t>,
     pub line: u32,
     /// The line of the token before.
-    previous_line: u32,
+    pub previous_line: u32,
     nesting: usize,
     pub unit: Unit,
     /// Each with the line of its first use, until it is defined.

@@ -2,11 +2,12 @@
 
 use super::lexer::Token;
 use super::parser::{Names, Parsed, Parser};
-use super::{Function, GlobalId, GlobalKind, Instruction, Kind, MAX_NESTING, Type, Typed, Unit, Value, Variable};
+use super::{
+    Attributes, Function, GlobalId, GlobalKind, Instruction, Kind, MAX_NESTING, Type, Typed, Unit, Value, Variable,
+};
 use rustc_hash::FxHashMap;
 use scopewise_program::InputError;
-
-type Attributes = FxHashMap<String, String>;
+use std::sync::Arc;
 
 const HOW_TO_COMPILE: &str = "compile the device side of a HIP file, as in \
     `clang++ -x hip --offload-arch=gfx90a --cuda-device-only -S -emit-llvm`, or check the .hip file itself";
@@ -38,11 +39,11 @@ pub fn parse(text: &str) -> Parsed<Unit> {
             .help("add `target triple = \"amdgcn-amd-amdhsa\"` if it is"));
     }
     for (id, group, line) in grouped {
-        let attributes: &Attributes = groups
+        let attributes: &Arc<Attributes> = groups
             .get(group)
             .ok_or_else(|| InputError::at(line, format!("the attributes `#{group}` are not defined")))?;
         if let GlobalKind::Function(function) = &mut parser.unit.globals[id].kind {
-            function.attributes.extend(attributes.clone());
+            function.attributes.push(attributes.clone());
         }
     }
     parser.finish()
@@ -71,8 +72,8 @@ impl<'t> Parser<'t> {
                 _ => {}
             }
         }
-        let too_deep = || InputError::new(format!("a type contains itself, or is nested more than {MAX_NESTING} deep"));
-        self.unit.types.lay_out().ok_or_else(too_deep)?;
+        let too_deep = format!("a type contains itself, or is nested more than {MAX_NESTING} deep");
+        self.unit.types.lay_out().map_err(|line| InputError::at(line, too_deep))?;
         Ok(self.unit)
     }
 
@@ -157,7 +158,7 @@ impl<'t> Parser<'t> {
         Ok(())
     }
 
-    fn attribute_group(&mut self) -> Parsed<(&'t str, Attributes)> {
+    fn attribute_group(&mut self) -> Parsed<(&'t str, Arc<Attributes>)> {
         self.advance()?;
         let name =
             self.take("`#` and a number", |token| if let Token::Hash(name) = token { Some(name) } else { None })?;
@@ -167,7 +168,7 @@ impl<'t> Parser<'t> {
         while !self.eat('}')? {
             self.attribute(&mut attributes)?;
         }
-        Ok((name, attributes))
+        Ok((name, attributes.into()))
     }
 
     /// Adds the attribute groups that it names to `grouped`, each with the line.
@@ -193,6 +194,7 @@ impl<'t> Parser<'t> {
             Ok(Some(param))
         })?;
         function.params = params.into_iter().flatten().collect();
+        let mut attributes = Attributes::default();
         while if is_defined { !self.eat('{')? } else { self.on_same_line() } {
             match self.token {
                 Token::Hash(group) => grouped.push((id, group, self.advance().map(|_| line)?)),
@@ -201,9 +203,10 @@ impl<'t> Parser<'t> {
                     function.required_size =
                         function.required_size.or((name == "reqd_work_group_size").then_some(node));
                 }
-                _ => self.attribute(&mut function.attributes)?,
+                _ => self.attribute(&mut attributes)?,
             }
         }
+        function.attributes.push(attributes.into());
         if is_defined {
             function.blocks = self.body(unnamed)?;
         }

@@ -43,6 +43,8 @@ pub struct Types {
     list: Vec<Type>,
     ids: FxHashMap<Type, TypeId>,
     shapes: Vec<Option<Shape>>,
+    /// Where each was first written.
+    lines: Vec<u32>,
 }
 
 /// The width of a pointer, by address space.
@@ -68,6 +70,11 @@ impl Types {
     pub fn declare(&mut self) -> TypeId {
         self.list.push(Type::Other);
         TypeId(self.list.len() as u32 - 1)
+    }
+
+    /// Says where the types that are new since the last call stand.
+    pub fn note_line(&mut self, line: u32) {
+        self.lines.resize(self.list.len(), line);
     }
 
     pub fn define(&mut self, name: TypeId, ty: TypeId) {
@@ -112,10 +119,10 @@ impl Types {
         }
     }
 
-    /// Works out every shape; `None` if a type contains itself or is nested too deeply.
-    pub fn lay_out(&mut self) -> Option<()> {
+    /// Works out every shape. The error is the line of a type that contains itself or is nested too deeply.
+    pub fn lay_out(&mut self) -> Result<(), u32> {
         self.shapes = vec![None; self.list.len()];
-        (0..self.list.len() as u32).try_for_each(|id| self.measure(TypeId(id), 0))
+        (0..self.list.len()).try_for_each(|id| self.measure(TypeId(id as u32), 0).ok_or_else(|| self.lines[id]))
     }
 
     fn measure(&mut self, id: TypeId, above: usize) -> Option<()> {

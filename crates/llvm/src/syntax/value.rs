@@ -84,6 +84,7 @@ impl Parser<'_> {
     pub fn ty_and_result(&mut self) -> Parsed<(TypeId, TypeId)> {
         let mut ty = self.nested(Self::base_type)?;
         let mut result = ty;
+        self.unit.types.note_line(self.previous_line);
         loop {
             let next = match self.token {
                 Token::Mark('*') => self.advance().map(|_| Type::Pointer(0))?,

@@ -25,7 +25,25 @@ fn an_error_has_its_line_and_cause() {
 
 #[test]
 fn a_type_that_contains_itself_is_refused() {
-    assert!(program(&kernel("", "", "%T = type { %T }")).unwrap_err().message.contains("contains itself"));
+    let error = program(&kernel("", "", "%T = type { %T }")).unwrap_err();
+    assert!(error.line == Some(6) && error.message.contains("contains itself"), "{error}");
+}
+
+#[test]
+fn the_initialisers_of_all_variables_share_one_limit() {
+    let variable = |name: &str, zeroes: u32| {
+        format!("@{name} = global {{ [{zeroes} x i8], i8 }} {{ [{zeroes} x i8] zeroinitializer, i8 1 }}\n")
+    };
+    let variables = variable("a", 1 << 20) + &variable("b", 255 << 20);
+    let error = program(&kernel("gfx90a", "store i8 1, ptr @a\nstore i8 1, ptr @b", &variables)).unwrap_err();
+    assert!(error.line == Some(8) && error.message.contains("`@b` is too large"), "{error}");
+}
+
+#[test]
+fn an_instruction_with_a_billion_scalars_is_refused() {
+    let call = format!("call void @f({}i32 1)", "[4096 x i8] undef, ".repeat(250_000));
+    let error = program(&kernel("gfx90a", &call, "declare void @f(...)")).unwrap_err();
+    assert!(error.line == Some(3) && error.message.contains("too large"), "{error}");
 }
 
 #[test]

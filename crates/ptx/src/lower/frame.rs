@@ -326,7 +326,7 @@ impl<'a> Lowerer<'a, '_> {
             let value = self.read(from, span);
             self.write(to, span, value)?;
         }
-        Ok(())
+        self.check_size()
     }
 }
 

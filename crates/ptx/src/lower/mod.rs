@@ -143,13 +143,9 @@ impl<'a> Lowerer<'a, '_> {
     /// Runs `lower`, and puts one `Unsupported` in place of what it emitted if it meets something not modelled.
     fn or_unsupported(&mut self, lower: impl FnOnce(&mut Self) -> Lowered) -> Result<(), InputError> {
         let (start, guard, site) = (self.body.instrs.len(), self.guard, self.site);
-        let result = lower(self);
+        let result = lower(self).and_then(|()| self.check_size());
         (self.guard, self.site) = (guard, site);
         let what = match result {
-            Ok(()) if self.body.instrs.len() > MAX_INSTRUCTIONS => {
-                let message = format!("with its calls inlined, the kernel has over {MAX_INSTRUCTIONS} instructions");
-                return Err(InputError::at(self.here().line, message));
-            }
             Ok(()) => return Ok(()),
             Err(Refusal::Malformed(error)) => {
                 return Err(InputError { line: error.line.or(Some(self.here().line)), ..error });
@@ -159,6 +155,14 @@ impl<'a> Lowerer<'a, '_> {
         };
         self.body.instrs.truncate(start);
         self.emit(Op::Unsupported(what.into()));
+        Ok(())
+    }
+
+    fn check_size(&self) -> Lowered {
+        if self.body.instrs.len() > MAX_INSTRUCTIONS {
+            let message = format!("with its calls inlined, the kernel has over {MAX_INSTRUCTIONS} instructions");
+            return Err(InputError::at(self.here().line, message).into());
+        }
         Ok(())
     }
 

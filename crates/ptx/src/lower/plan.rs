@@ -99,7 +99,8 @@ impl Plan {
                 && let Some(Reverse((recursions, depth, call @ (caller, _, callee)))) = waiting.pop()
                 && let Some(function) = unit.function(callee)
             {
-                let cost = function.statements.len() + function.frame.len() + function.locs.len() / 8 + 1;
+                let (frame, registers) = (function.frame.len(), function.registers as usize);
+                let cost = function.weight + frame + function.locs.len() / 8 + registers / 256 + 1;
                 let recursive_cost = if recursions > 0 { cost } else { 0 };
                 if spent + cost <= BUDGET && spent_on_recursion + recursive_cost <= RECURSION_BUDGET {
                     spent += cost;

@@ -5,6 +5,9 @@ use super::parser::Parser;
 use super::{Operand, Parsed, Register, Statement};
 use std::sync::Arc;
 
+/// A longer statement weighs as much as several.
+const STATEMENT_BYTES: usize = 256;
+
 impl<'a> Parser<'a> {
     pub fn body(&mut self) -> Parsed<()> {
         self.lexer.expect("{")?;
@@ -82,7 +85,7 @@ impl<'a> Parser<'a> {
         starts: [u32; 2],
         guard: Option<(Register, bool)>,
     ) -> Parsed<()> {
-        let mut opcode = mnemonic.to_owned();
+        let (mut opcode, start) = (mnemonic.to_owned(), self.lexer.scanned);
         while let Token::Dot(qualifier) = self.lexer.token {
             opcode.extend([".", qualifier]);
             self.lexer.advance()?;
@@ -110,6 +113,7 @@ impl<'a> Parser<'a> {
         let offsets = [starts[0], starts[1], opcode_end, self.lexer.previous_end];
         let statement = Statement { line, loc: self.scopes.loc, guard, opcode, operands: operands.into(), offsets };
         self.scopes.function.statements.push(statement);
+        self.scopes.function.weight += 1 + (mnemonic.len() + self.lexer.scanned - start) / STATEMENT_BYTES;
         Ok(())
     }
 }

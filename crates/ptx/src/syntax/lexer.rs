@@ -42,6 +42,8 @@ pub struct Lexer<'a> {
     pub previous_end: u32,
     /// Where `rest` ends.
     end: usize,
+    /// The bytes of all tokens so far.
+    pub scanned: usize,
 }
 
 fn is_word(byte: u8) -> bool {
@@ -59,7 +61,8 @@ impl<'a> Lexer<'a> {
         // NVRTC's output ends in a zero byte, which people save along with it.
         let rest = text.trim_start_matches('\u{feff}').trim_end_matches(|c: char| c == '\0' || c.is_whitespace());
         let end = text.len() - text.trim_start_matches('\u{feff}').len() + rest.len();
-        let mut lexer = Lexer { rest, token: Token::End, line: 1, previous_line: 1, start: 0, previous_end: 0, end };
+        let mut lexer =
+            Lexer { rest, token: Token::End, line: 1, previous_line: 1, start: 0, previous_end: 0, end, scanned: 0 };
         lexer.advance()?;
         Ok(lexer)
     }
@@ -69,7 +72,8 @@ impl<'a> Lexer<'a> {
         (self.previous_line, self.previous_end) = (self.line, (self.end - self.rest.len()) as u32);
         self.skip_blanks()?;
         self.start = (self.end - self.rest.len()) as u32;
-        let next = self.scan()?;
+        let (before, next) = (self.rest.len(), self.scan()?);
+        self.scanned += before - self.rest.len();
         Ok(std::mem::replace(&mut self.token, next))
     }
 

@@ -183,6 +183,8 @@ pub struct Function {
     /// How many register numbers it uses.
     pub registers: u32,
     pub statements: Vec<Statement>,
+    /// Their number, with a long one counted as several.
+    pub weight: usize,
     /// For each mention of a label, the statement that follows the label.
     pub labels: Vec<u32>,
     pub locs: Vec<Loc>,

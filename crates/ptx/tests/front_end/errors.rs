@@ -2,6 +2,7 @@
 
 use crate::compilers::FIXTURES;
 use crate::machine::{HEADER, launch, module};
+use scopewise_program::Op;
 use scopewise_ptx::Arg;
 
 #[test]
@@ -67,6 +68,26 @@ fn input_past_the_limits_is_refused() {
         (".shared .b8 s[1000000]; st.u8 [s], 0;".into(), "larger than"),
     ] {
         assert!(launch(&module("", &body), "").unwrap_err().message.contains(cause), "{body:.40}");
+    }
+}
+
+#[test]
+fn a_function_that_is_large_in_any_way_is_inlined_less_often() {
+    let registers: String = (0..70_000).map(|number| format!("x{number}, ")).collect();
+    let long = "x".repeat(100_000);
+    for leaf in [format!(".reg .b32 {registers} x;"), format!(".reg .b32 {long}; mov.b32 {long}, 0;")] {
+        let callers: String = (0..16).map(|i| format!(".func f{}() {{ call f{i}; call f{i}; }}", i + 1)).collect();
+        let text = module(&format!(".func f0() {{ {leaf} st.local.u8 [0], 0; }} {callers}"), "call f16;");
+        let program = launch(&text, "").unwrap().program;
+        let stores = program.launches[0].code.instrs().iter().filter(|it| matches!(it.op, Op::Store { .. })).count();
+        assert!((100..4000).contains(&stores), "{leaf:.20}: {stores}");
+    }
+}
+
+#[test]
+fn padding_takes_no_room_until_it_fits() {
+    for arg in ["pad=274877906944".to_owned(), format!("struct:{}buf", "pad=30000/".repeat(100_000))] {
+        assert!(launch(&module("", ""), &arg).unwrap_err().message.ends_with("more than 32764 bytes"));
     }
 }
 
