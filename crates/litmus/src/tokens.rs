@@ -87,7 +87,7 @@ impl<'a> Scanner<'a> {
             if !self.rest.starts_with(['/', '(']) {
                 return Ok(());
             } else if self.rest.starts_with("//") {
-                self.take_while(|c| c != '\n');
+                self.take_while(|c| c != '\n' && c != '\r');
             } else if self.rest.strip_prefix("(*").is_some_and(&is_code)
                 || !self.enclosed("(*", "*)", "comment")? && !self.enclosed("/*", "*/", "comment")?
             {
@@ -140,7 +140,7 @@ impl<'a> Scanner<'a> {
         let line = self.line;
         let dialect = self.take_while(|c| !c.is_whitespace());
         let language = match dialect {
-            "" => return Err(InputError::new("the litmus test is empty")),
+            "" => return Err(InputError::at(1, "the litmus test is empty")),
             _ if dialect.eq_ignore_ascii_case("PTX") => Language::Ptx,
             "C" | "c" => Language::C,
             _ => return Err(InputError::at(line, "a litmus test starts with `PTX` or `C`, and its name")),

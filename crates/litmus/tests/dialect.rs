@@ -145,7 +145,7 @@ fn a_wrong_instruction_is_explained() {
 #[test]
 fn a_wrong_test_is_explained() {
     for (text, expected) in [
-        (" \n", "the litmus test is empty"),
+        (" \n", "line 1: the litmus test is empty"),
         ("X86 t\n{}", "line 1: a litmus test starts with `PTX` or `C`, and its name"),
         ("PTX t\n\"open {}", "line 2: this description is never closed"),
         ("PTX t\nP0;", "line 1: the test has no initial state"),
@@ -155,6 +155,7 @@ fn a_wrong_test_is_explained() {
         ("PTX t {}\nP0 | P2;", "line 2: expected `P1`, found `P2`"),
         ("PTX t {}\nP0@cta 0 | P1@cta 0,cluster 0;", "line 2: this block is placed both with and without a cluster"),
         ("PTX t {}\nP0;\nst x, 1;\n", "line 3: expected `exists`, `~exists` or `forall`, found the end of the file"),
+        ("PTX t {} P0; exists (true) // \r?", "line 1: unexpected character '?'"),
         ("PTX t {}\nP0;\nexists (x == 1)", "line 3: the test has no location `x`"),
         ("PTX t {}\nP0;\nexists (P0:r0 == 1)", "line 3: P0 has no register `r0`"),
         ("PTX t {}\nP0;\nexists (true) (true)", "line 3: expected the end of the test, found `(`"),
@@ -179,7 +180,7 @@ fn damaged_tests_never_panic() {
     for text in truncated.chain(mutated) {
         match Test::parse(&text) {
             Ok(test) => accepted += usize::from(test.program().threads.len() == test.threads.len()),
-            Err(error) => assert!(error.line.is_none_or(|line| line as usize <= text.lines().count())),
+            Err(error) => assert!(error.line.is_none_or(|line| line as usize <= text.lines().count().max(1))),
         }
     }
     assert!(accepted > 100);

@@ -33,7 +33,9 @@ type Value<'a> = Spanned<DeValue<'a>>;
 
 impl Reader<'_> {
     fn error_at(&self, offset: usize, message: impl Into<String>) -> InputError {
-        InputError::at(self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1, message)
+        // What is never closed is blamed on the last line that has text.
+        let before = self.text.trim_end().bytes().take(offset);
+        InputError::at(before.filter(|&byte| byte == b'\n').count() as u32 + 1, message)
     }
 
     fn error<T>(&self, at: &Spanned<T>, message: impl Into<String>) -> InputError {

@@ -93,6 +93,7 @@ fn errors_name_the_line_and_the_cause() {
         (&format!("\nfence.acquire = '{}'", "fence.sc;".repeat(9)), "at most 8 fences"),
         (&format!("\nfence.acquire = {many:?}"), "at most 16 alternatives"),
         (&format!("\nload.acquire = {}", "[".repeat(100_000)), ""),
+        ("\nload.acquire = ['''\n\n", "unclosed"),
     ] {
         let error = error(&format!("{BASE}{rows}"));
         assert!(error.starts_with("line 4: ") && error.contains(cause), "{cause}: {error}");

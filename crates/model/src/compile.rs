@@ -5,14 +5,17 @@ use crate::skeleton::Base;
 use crate::syntax::{Bindings, Check, Expr, ExprKind, Label, Name, Pattern, Role, Statement, StatementKind, parse};
 use crate::{Axiom, Model, library};
 use scopewise_program::InputError;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NODES: usize = 10_000;
+const MAX_CHECKS: usize = 1000;
 const MAX_NODE_DEPTH: u32 = 500;
 const MAX_DEPTH: u32 = 200;
 const MAX_STEPS: usize = 20_000_000;
-/// What evaluating an expression or binding a name costs, in steps. Passing over a name in a look-up costs one.
+/// What evaluating an expression or binding a name costs, in steps. Passing over a name in a look-up costs one,
+/// and so does a byte that is read or copied.
 const STEP: usize = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +49,7 @@ type Compiled<T> = Result<T, InputError>;
 
 struct Compiler<'a> {
     include: &'a dyn Fn(&str) -> Option<String>,
-    included: Vec<Name>,
+    included: HashSet<Name>,
     names: Vec<(Name, Value, Scope)>,
     model: Model,
     graph: Graph,
@@ -60,7 +63,7 @@ pub fn compile(text: &str, include: &dyn Fn(&str) -> Option<String>) -> Compiled
     let model = Model::blank();
     let mut compiler = Compiler {
         include,
-        included: Vec::new(),
+        included: HashSet::new(),
         names: Vec::new(),
         model,
         graph: Graph::new(),
@@ -83,12 +86,12 @@ pub fn compile(text: &str, include: &dyn Fn(&str) -> Option<String>) -> Compiled
     scope = compiler.file(text, prelude)?;
     if compiler.model.axioms.is_empty() {
         return Err(
-            InputError::new("the model has no axiom").help("state one with `acyclic`, `irreflexive` or `empty`")
+            InputError::at(1, "the model has no axiom").help("state one with `acyclic`, `irreflexive` or `empty`")
         );
     }
     let co = compiler.find("co", scope).or_else(|| compiler.find("co0", prelude));
     let Some(Value::Node(co, Sort::Relation | Sort::Either)) = co else {
-        return Err(InputError::new("`co` must be a relation, since it decides the final values"));
+        return Err(InputError::at(1, "`co` must be a relation, since it decides the final values"));
     };
     Ok(Model { co, graph: compiler.graph.into(), architecture: crate::syntax::architecture(text), ..compiler.model })
 }
@@ -158,15 +161,15 @@ impl Compiler<'_> {
         if text.len() > MAX_BYTES {
             return Err(InputError::new(format!("a cat file may have at most {MAX_BYTES} bytes")));
         }
+        self.steps += text.len();
         self.run(&parse(text)?, scope)
     }
 
     /// As in herd, a file is included only once.
     fn include(&mut self, name: &Name, line: u32, scope: Scope) -> Compiled<Scope> {
-        if self.included.contains(name) {
+        if !self.included.insert(name.clone()) {
             return Ok(scope);
         }
-        self.included.push(name.clone());
         let own = if library::RESERVED.contains(&&**name) { None } else { (self.include)(name) };
         let Some(text) = own.as_deref().or_else(|| library::file(name)) else {
             return Err(InputError::at(line, format!("cannot find the included file `{name}`")));
@@ -235,6 +238,10 @@ impl Compiler<'_> {
         let lower = name.to_lowercase();
         let names_race = lower == "dr" || lower.split(['-', '_', '.']).any(|word| word == "race" || word == "races");
         let axiom = Axiom { name, citation: label.comment.clone() };
+        self.steps += lower.len() + axiom.citation.as_ref().map_or(0, String::len);
+        if self.model.axioms.len() + self.model.requirements.len() == MAX_CHECKS {
+            return Err(InputError::at(line, format!("a model may have at most {MAX_CHECKS} checks")));
+        }
         match check.role {
             Role::Axiom => self.model.axioms.push((axiom, test)),
             _ if names_race && !test.negated => {

@@ -52,7 +52,7 @@ pub fn lex(text: &str) -> Result<Vec<Lexeme<'_>>, InputError> {
         let length = if first.is_whitespace() {
             first.len_utf8()
         } else if first == '#' || rest.starts_with("//") {
-            let length = rest.find('\n').unwrap_or(rest.len());
+            let length = rest.find(['\n', '\r']).unwrap_or(rest.len());
             comment = Some(rest[..length].trim_start_matches(['#', '/']));
             length
         } else if rest.starts_with("(*") {

@@ -149,7 +149,8 @@ fn a_file_saved_on_windows_is_the_same_model() {
 #[test]
 fn errors_name_the_line_and_the_cause() {
     for (text, expected) in [
-        ("", "the model has no axiom"),
+        ("", "line 1: the model has no axiom"),
+        ("acyclic po\nlet co = W", "line 1: `co` must be a relation, since it decides the final values"),
         ("\nacyclic po | hb", "line 2: `hb` is not defined"),
         ("\nacyclic W", "line 2: expected a relation, found a set"),
         ("empty W |\n po", "line 2: expected a set, found a relation"),
@@ -180,6 +181,18 @@ fn huge_and_deep_models_are_refused() {
     for text in deep.into_iter().chain(long).chain(many).chain([doubling, " ".repeat(2 << 20)]) {
         assert!(parse(&text).is_err(), "{}", &text[..20]);
     }
+}
+
+#[test]
+fn a_carriage_return_ends_a_comment() {
+    assert_eq!(parse("acyclic po // one\racyclic rf").unwrap().axioms().len(), 2);
+}
+
+#[test]
+fn includes_without_end_are_refused() {
+    let text: String = (0..1000).map(|number| format!("include \"{number}\"\n")).collect();
+    let error = Model::parse(&text, &|_| Some(format!("#{}", " ".repeat(1_000_000)))).unwrap_err();
+    assert!(error.message.contains("too large"), "{error}");
 }
 
 #[test]

@@ -9,6 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml::{Spanned, Value};
 
 pub(crate) const MAX_GPUS: usize = 1024;
+const MAX_BYTES: usize = 16 << 20;
+/// What `count` may copy.
+const MAX_GPU_BYTES: usize = MAX_BYTES / MAX_GPUS;
 
 const AMD_KEYS: &[&str] = &["product", "pcie_atomics", "hmm", "xnack", "large_bar", "hive"];
 const NVIDIA_KEYS: &[&str] = &[
@@ -49,6 +52,9 @@ type Flaw = (usize, InputError);
 impl Platform {
     /// Reads the text of a platform file.
     pub fn parse(text: &str) -> Result<Platform, InputError> {
+        if text.len() > MAX_BYTES {
+            return Err(InputError::new(format!("a platform file may have at most {} MiB", MAX_BYTES >> 20)));
+        }
         let Some(format) = read::<Header>(text)?.format else {
             return Err(InputError::at(1, "the platform file does not give its format")
                 .help(format!("start it with `format = {VERSION}`")));
@@ -83,6 +89,8 @@ impl Platform {
                 return Err(flaw(offset(table, "count"), "`count` must be at least 1"));
             } else if count > MAX_GPUS - self.gpus.len() {
                 return Err(flaw(offset(table, "count"), format!("a platform may have at most {MAX_GPUS} GPUs")));
+            } else if count > 1 && toml::to_string(&gpu).is_ok_and(|text| text.len() > MAX_GPU_BYTES) {
+                return Err(flaw(start, format!("a table with `count` may have at most {} KiB", MAX_GPU_BYTES >> 10)));
             }
             self.gpus.extend(std::iter::repeat_n(gpu, count));
         }
@@ -162,6 +170,7 @@ fn read<T: DeserializeOwned>(text: &str) -> Result<T, InputError> {
     })
 }
 
+/// What is never closed is blamed on the last line that has text.
 fn line(text: &str, offset: usize) -> u32 {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1
+    text.trim_end().bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1
 }

@@ -9,6 +9,8 @@ use std::collections::{HashMap, HashSet};
 const MAX_NESTING: u32 = 200;
 /// The most `int`s of all variables.
 const MAX_ELEMENTS: usize = 1 << 16;
+/// Each element of an array has a copy of its name.
+const MAX_ARRAY_NAME_BYTES: usize = 1024;
 
 const INTEGERS: [&str; 5] = ["int", "int32_t", "atomic_int", "atomic_int32_t", "signed"];
 const BOOLEANS: [&str; 4] = ["bool", "_Bool", "atomic_bool", "atomic_flag"];
@@ -172,6 +174,8 @@ impl<'a> Parser<'a> {
             self.tokens.expect("]")?;
             if !typed || length == 0 {
                 return Err(name.error(format!("declare an array whole, as in `int {}[2] = {{0, 1}}`", name.text)));
+            } else if name.text.len() > MAX_ARRAY_NAME_BYTES {
+                return Err(name.error(format!("the name of an array may have at most {MAX_ARRAY_NAME_BYTES} letters")));
             }
         }
         if length > room {

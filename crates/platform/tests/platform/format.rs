@@ -87,6 +87,7 @@ fn errors_name_their_line_and_cause() {
         (format!("{AMD}product = \"gfx10\"\nhost_native_atomic_supported = true"), 5, "for NVIDIA GPUs only"),
         (format!("{AMD}product = \"gfx10\"\n[grains]\nmapped = \"medium\""), 6, "`medium`"),
         (format!("{two}name = {}", "[".repeat(100_000)), 5, ""),
+        (format!("{two}unconfirmed = ['''\n\n"), 5, "unclosed"),
     ];
     for (text, line, cause) in cases {
         let error = Platform::parse(&text).unwrap_err();
