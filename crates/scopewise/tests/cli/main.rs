@@ -17,6 +17,7 @@ mod project;
 mod remedy;
 mod run_litmus;
 mod sarif;
+mod saved;
 mod scenarios;
 mod stopping;
 mod verdicts;
