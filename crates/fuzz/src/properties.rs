@@ -1,0 +1,213 @@
+//! What each target does with a text, and asserts on the way.
+
+use crate::{Read, check_error};
+use scopewise_launch::{Arg, BlockBound, FrontEnd, Kernel, LaunchOptions, Launched, Number, ParamKind, Params};
+use scopewise_litmus::{Language, Test, c};
+use scopewise_mapping::{Extraction, Lowering, Table};
+use scopewise_model::Model;
+use scopewise_platform::{Capability, Platform, Topology, Vendor};
+use scopewise_program::InputError;
+use scopewise_project::Project;
+use scopewise_report::Progress;
+use scopewise_runner::Parameters;
+use scopewise_scenario::{Error, Scenario};
+use std::fmt;
+use std::sync::LazyLock;
+
+/// For a parser whose every error must have a line.
+fn with_line<T>(result: Result<T, InputError>) -> Result<T, InputError> {
+    result.inspect_err(|error| assert!(error.line.is_some(), "there is no line: {error}"))
+}
+
+/// What `fix` takes for a statement is one.
+pub fn ptx(text: &str) -> Read {
+    let module = with_line(scopewise_ptx::Module::parse(text))?;
+    for statement in module.outline().into_iter().flatten() {
+        assert!(text[statement.whole].ends_with(';'));
+        assert!(text[statement.opcode].starts_with(statement.site.opcode.split('.').next().unwrap()));
+    }
+    launches(text, &module)
+}
+
+pub fn llvm(text: &str) -> Read {
+    launches(text, &with_line(scopewise_llvm::Module::parse(text))?)
+}
+
+/// Launches the first kernels, which is where instructions are decoded.
+fn launches(text: &str, module: &dyn FrontEnd) -> Read {
+    let kernels = module.kernels();
+    let each = kernels.iter().enumerate().take(4).map(|(index, kernel)| launch(module, index, kernel));
+    let launches: Vec<_> = each.map(|launch| launch.inspect_err(|error| check_error(text, error))).collect();
+    Ok(Box::new(launches.into_iter().map(|launch| launch.map(Lowered)).collect::<Result<Vec<_>, _>>()?))
+}
+
+/// Shows what a front end decides, and not what is derived from that.
+struct Lowered(Launched);
+
+impl fmt::Debug for Lowered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (regions, code) = (&self.0.program.regions, &self.0.program.launches[0].code);
+        let instrs = (0..).zip(code.instrs()).map(|(pc, instr)| (instr, code.site(pc).line));
+        let regions = regions.iter().map(|region| (&region.name, region.bytes, region.contents.first_chunk::<8>()));
+        f.debug_list().entries(instrs).entries(regions).finish()
+    }
+}
+
+fn launch(module: &dyn FrontEnd, index: usize, kernel: &Kernel<'_>) -> Result<Launched, InputError> {
+    let mut options = LaunchOptions::default();
+    options.kernel = Some(kernel.symbol.to_owned());
+    let arg = |param: &scopewise_launch::Param| if param.bytes == 8 { "buf" } else { "0" }.parse();
+    options.args = module.params(index)?.list.iter().map(arg).collect::<Result<_, _>>()?;
+    for &(_, bound) in &kernel.bounds {
+        match bound {
+            BlockBound::Exactly(block) => options.block = block,
+            BlockBound::Cluster(cluster) => options.grid = cluster,
+            _ => {}
+        }
+    }
+    scopewise_launch::launch(module, &options)
+}
+
+pub fn litmus(text: &str) -> Read {
+    let test = with_line(Test::parse(text))?;
+    let program = test.program();
+    assert_eq!((program.threads.len(), program.observed.len()), (test.threads.len(), test.column_names().len()));
+    for cell in scopewise_litmus::cells(text) {
+        assert!(cell.thread < test.threads.len() && text[cell.whole].starts_with(&text[cell.opcode]));
+        assert!(cell.borders.iter().all(|&border| text[border..].starts_with(['|', ';'])));
+    }
+    test.condition.is_settled_by(&vec![0; test.columns.len()]);
+    Ok(Box::new(test))
+}
+
+/// A C test prints as itself, and lowers to a PTX test that asks the same.
+pub fn c_litmus(text: &str) -> Read {
+    static TABLE: LazyLock<Table> = LazyLock::new(|| Table::built_in("cuda-13.0").unwrap());
+    let test = with_line(Test::parse(text))?;
+    if test.language == Language::C {
+        test.program();
+        let printed = c::Test::parse(text).unwrap().to_string();
+        let again = c::Test::parse(&printed).unwrap_or_else(|error| panic!("{error}, in\n{printed}"));
+        assert_eq!(again.to_string(), printed);
+        let operations = |test: &Test| -> Vec<Vec<_>> {
+            test.threads.iter().map(|thread| thread.instructions.iter().map(|it| it.operation).collect()).collect()
+        };
+        assert_eq!(operations(&again.flatten().unwrap()), operations(&test), "{printed}");
+
+        let ptx = Lowering::new(&test, &TABLE)?.preferred();
+        let lowered = Test::parse(&ptx).unwrap_or_else(|error| panic!("{error}, in\n{ptx}"));
+        assert_eq!((lowered.column_names(), lowered.threads.len()), (test.column_names(), test.threads.len()));
+    }
+    Ok(Box::new(test))
+}
+
+/// `self.cat` is the file itself.
+pub fn cat(text: &str) -> Read {
+    let model = with_line(Model::parse(text, &|name| (name == "self.cat").then(|| text.to_owned())))?;
+    let traits = [model.has_races(), model.has_scopes(), model.has_undefined()];
+    Ok(Box::new((traits, model.architecture().map(str::to_owned), model.axioms().cloned().collect::<Vec<_>>())))
+}
+
+/// Refuses a text that may count to millions, which is allowed and takes a fuzzer many seconds.
+fn without_long_iota(text: &str) -> Result<(), InputError> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let mut numbers = words.filter_map(|word| word.replace('_', "").parse().ok());
+    let is_long = |number| matches!(number, Number::Integer(0x2_0000..=0x400_0000));
+    if text.contains("iota") && numbers.any(is_long) { Err(InputError::new("skipped")) } else { Ok(()) }
+}
+
+/// Each line is an argument. It is given to parameters of many kinds, alone and with the others. The text is also
+/// read as the `--parameters` of `run`.
+pub fn arg(text: &str) -> Read {
+    use ParamKind::{Bits, Float, Integer, Struct};
+    if let Ok(parameters) = text.parse::<Parameters>() {
+        assert_eq!(parameters.to_string().parse(), Ok(parameters));
+    }
+    without_long_iota(text)?;
+    let args = text.lines().map(str::parse).collect::<Result<Vec<Arg>, _>>()?;
+    let kinds = [(Integer, 1), (Integer, 4), (Integer, 8), (Bits, 2), (Bits, 16), (Float, 4), (Float, 8), (Struct, 24)];
+    for (kind, bytes) in kinds {
+        for args in [&args[..args.len().min(1)], &args] {
+            let params = Params::new("k", args.iter().map(|_| (kind, bytes, bytes.min(8))))?;
+            let Ok(arguments) = params.arguments(args) else { continue };
+            for pointer in &arguments.pointers {
+                assert!(pointer.at + 8 <= arguments.block.len());
+                assert!(arguments.buffers[pointer.buffer].1.bytes.is_none_or(|bytes| pointer.offset <= bytes));
+            }
+        }
+    }
+    Ok(Box::new(args))
+}
+
+/// What scenarios launch: `k0`, `k1` and so on, with so many pointers, and `ks` with a number and a struct.
+static PTX: LazyLock<scopewise_ptx::Module> =
+    LazyLock::new(|| scopewise_ptx::Module::parse(include_str!("../seeds/kernels.ptx")).unwrap());
+static LLVM: LazyLock<scopewise_llvm::Module> =
+    LazyLock::new(|| scopewise_llvm::Module::parse(include_str!("../seeds/kernels.ll")).unwrap());
+
+fn build(scenario: &Scenario, platform: &Platform) -> Result<(Vec<String>, usize), InputError> {
+    let module: &dyn FrontEnd = if platform.vendor == Vendor::Amd { &*LLVM } else { &*PTX };
+    match scenario.build(module, platform, "scenario.toml") {
+        Ok(system) => Ok((system.assumptions, system.program.threads.len())),
+        Err(Error::Scenario(error)) => Err(error),
+        Err(Error::Code(error)) => panic!("the kernels are valid: {error}"),
+    }
+}
+
+pub fn scenario(text: &str) -> Read {
+    static PLATFORMS: LazyLock<Vec<(&str, Platform)>> =
+        LazyLock::new(|| Platform::builtin_names().map(|name| (name, Platform::builtin(name).unwrap())).collect());
+    without_long_iota(text)?;
+    let scenario = with_line(Scenario::parse(text))?;
+    let named = PLATFORMS.iter().find(|(name, _)| scenario.platform.as_ref().is_some_and(|at| at.value == *name));
+    let built = with_line(build(&scenario, &named.unwrap_or(&PLATFORMS[1]).1))?;
+    Ok(Box::new((scenario, built)))
+}
+
+/// A platform prints as itself, and scenarios can be put on it.
+pub fn platform(text: &str) -> Read {
+    static SCENARIOS: LazyLock<[Scenario; 2]> = LazyLock::new(|| {
+        [include_str!("../seeds/one-gpu.toml"), include_str!("../seeds/two-gpus.toml")]
+            .map(|text| Scenario::parse(text).unwrap())
+    });
+    let platform = with_line(Platform::parse(text))?;
+    assert_eq!(Platform::parse(&platform.to_toml()).as_ref(), Ok(&platform));
+    let built = build(&SCENARIOS[usize::from(platform.gpus.len() > 1)], &platform);
+    Ok(Box::new((platform, built)))
+}
+
+fn printed(table: &Table) -> String {
+    let text = table.to_toml();
+    assert_eq!(Table::parse(&text).as_ref(), Ok(table), "{text}");
+    text
+}
+
+pub fn table(text: &str) -> Read {
+    Ok(Box::new(printed(&with_line(Table::parse(text))?)))
+}
+
+/// The machine that it finds is one that a platform file can describe.
+pub fn nvidia_smi(text: &str) -> Read {
+    let read = |capability| {
+        let mut topology = Topology::default();
+        topology.read(text, capability).and_then(|()| topology.platform())
+    };
+    let platform = read(None).or_else(|error| {
+        check_error(text, &error);
+        read(Some(Capability::Atomics))
+    })?;
+    assert_eq!(Platform::parse(&platform.to_toml()).as_ref(), Ok(&platform));
+    Ok(Box::new(platform))
+}
+
+pub fn project(text: &str) -> Read {
+    let project = with_line(Project::parse(text))?;
+    assert!(!project.entries.is_empty());
+    assert!(project.entries.iter().all(|entry| !entry.files.is_empty() && !entry.launches.is_empty()));
+    Ok(Box::new(project))
+}
+
+pub fn probe(text: &str) -> Read {
+    let extraction = Extraction::read(&scopewise_ptx::Module::parse(text)?, &[], &Progress::default())?;
+    Ok(Box::new((extraction.table.as_ref().map(printed), extraction.gaps, extraction.assumptions)))
+}
