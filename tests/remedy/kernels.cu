@@ -149,3 +149,85 @@ extern "C" __global__ void store_buffering(int *flags, int *winners) {
   Flag(flags[blockIdx.x]).store(1, cuda::memory_order_relaxed);
   if (Flag(flags[1 - blockIdx.x]).load(cuda::memory_order_relaxed) == 0) *winners += 1;  // <- reads the other flag
 }
+
+// Thread 0 does not load what it has just stored, so the others load in an arm of their own.
+extern "C" __global__ void forwarded(int *in, int *out) {
+  __shared__ int value;
+  if (threadIdx.x == 0) value = in[blockIdx.x];
+  out[blockIdx.x * blockDim.x + threadIdx.x] = value;  // <- reads a broadcast
+}
+
+extern "C" __global__ void sunk(int *out) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = 1;
+  int value = tile[63 - threadIdx.x];  // <- read only by some
+  if (threadIdx.x < 5) out[8 * blockIdx.x + threadIdx.x] = value;
+}
+
+extern "C" __global__ void early_return(int *out, unsigned count) {
+  __shared__ int tile[64];
+  if (threadIdx.x >= count) return;
+  tile[threadIdx.x] = 1;
+  out[64 * blockIdx.x + threadIdx.x] = tile[count - 1 - threadIdx.x];  // <- after some have returned
+}
+
+extern "C" __global__ void unrolled_body(int *out) {
+  __shared__ int tile[64];
+  int sum = 0;
+  tile[threadIdx.x] = 1;
+  for (int step = 0; step < 4; ++step)  // <- loses its loop
+    sum += tile[16 * step];
+  out[64 * blockIdx.x + threadIdx.x] = sum;
+}
+
+extern "C" __global__ void half_warp(int *out) {
+  __shared__ int tile[16];
+  if (threadIdx.x < 16) {
+    tile[threadIdx.x] = 1;
+    out[16 * blockIdx.x + threadIdx.x] = tile[15 - threadIdx.x];  // <- reads within half a warp
+  }
+  __syncthreads();
+}
+
+extern "C" __global__ void tree(int *out) {
+  __shared__ int sums[256];
+  sums[threadIdx.x] = 1;
+  __syncthreads();
+  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+    if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
+    __syncthreads();
+  }
+  if (threadIdx.x == 0) out[blockIdx.x] = sums[0];
+}
+
+extern "C" __global__ void gather(const int *offsets, int *out) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = 1;
+  __syncthreads();
+  out[64 * blockIdx.x + threadIdx.x] = tile[(threadIdx.x + offsets[threadIdx.x]) % 64];
+}
+
+extern "C" __global__ void rows(int *out) {
+  __shared__ int tile[2][64];
+  tile[threadIdx.y][threadIdx.x] = 1;
+  __syncthreads();
+  out[(2 * blockIdx.x + threadIdx.y) * 64 + threadIdx.x] = tile[(threadIdx.y + 1) % blockDim.y][threadIdx.x];
+}
+
+extern "C" __global__ void predicated(const int *in, int *out) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = 1;
+  __syncthreads();
+  out[64 * blockIdx.x + threadIdx.x] = in[threadIdx.x] > 1000 ? tile[63 - threadIdx.x] : 0;
+}
+
+extern "C" __global__ void seqlock(int *version, int *data, int *out) {
+  if (threadIdx.x != 0 || blockIdx.x > 1) return;
+  if (blockIdx.x == 0) {
+    Flag(*data).store(1, cuda::memory_order_relaxed);
+    Flag(*version).store(2, cuda::memory_order_release);
+  } else {
+    int seen = Flag(*version).load(cuda::memory_order_acquire);
+    out[seen] = Flag(*data).load(cuda::memory_order_relaxed);
+  }
+}

@@ -12,7 +12,7 @@ use std::ops::Range;
 pub enum Purpose<'a> {
     /// The user.
     Result,
-    /// The search: an added warp barrier also fails where its lanes do not all come to the same one.
+    /// The search: an added barrier also fails where its threads do not all come to the same one.
     Trial,
     /// Finding out whether any of these knobs is reached: each traps.
     Trap(&'a [usize]),

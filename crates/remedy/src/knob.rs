@@ -11,8 +11,9 @@ pub type Settings = Vec<Strength>;
 /// Costs are multiplied by this, which leaves room below for preferences that only break ties.
 const UNIT: u64 = 1 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
+    #[default]
     Load,
     Store,
     Update,
@@ -42,7 +43,20 @@ pub enum Spelling {
     Assembly,
 }
 
-#[derive(Clone, Debug)]
+/// Where an added instruction goes, relative to its site. The easiest to follow comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Anchor {
+    #[default]
+    Before,
+    /// The site is the head of a loop, and it goes at the end of the body.
+    EndOfBody,
+    /// Before only one of the copies that the compiler made of the line.
+    BeforeCopy,
+    /// Between the instructions of the line.
+    Inside,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Knob {
     pub kind: Kind,
     /// The instruction; for one to add, the line that it goes before.
@@ -58,8 +72,18 @@ pub struct Knob {
     pub spelling: Spelling,
     /// Whether it adds an instruction.
     pub is_new: bool,
-    /// Whether that goes between the instructions of one source line.
-    pub is_inside_line: bool,
+    /// Where that goes.
+    pub anchor: Anchor,
+    /// The first source line that it could go before just as well.
+    pub earliest: Option<u32>,
+    /// Which of its kind on its line it is, from 1, if there are several.
+    pub ordinal: Option<usize>,
+    /// For a warp's barrier to add, the mask of its lanes, unless it is all.
+    pub lanes: Option<u32>,
+    /// Whether its source is also compiled into a function that the launch does not run.
+    pub is_shared: bool,
+    /// Whether a branch jumps over it, other than those that skip its loops.
+    pub is_conditional: bool,
     /// Whether it reads in a loop that waits for other threads.
     pub polls: bool,
     /// Whether it is in a loop of its function.
@@ -82,39 +106,7 @@ impl Knob {
         choices.push(current);
         choices.sort();
         choices.dedup();
-        let (
-            twins,
-            lines,
-            fixed_text,
-            thread,
-            spelling,
-            is_new,
-            is_inside_line,
-            polls,
-            is_looped,
-            is_composite,
-            follows_init,
-            reluctance,
-        ) = Default::default();
-        Knob {
-            kind,
-            site,
-            twins,
-            lines,
-            fixed_text,
-            thread,
-            spelling,
-            is_new,
-            is_inside_line,
-            polls,
-            is_looped,
-            is_composite,
-            follows_init,
-            current,
-            choices,
-            weight: 1,
-            reluctance,
-        }
+        Knob { kind, site, current, choices, weight: 1, ..Knob::default() }
     }
 
     /// One that adds an instruction.
@@ -175,7 +167,7 @@ impl Knob {
         if strength == self.current {
             0
         } else {
-            self.cost(strength) - self.cost(self.current) + UNIT + self.reluctance
+            self.cost(strength) - self.cost(self.current) + UNIT + self.reluctance + 64 * self.anchor as u64
         }
     }
 }

@@ -16,18 +16,21 @@ mod trial;
 mod wording;
 
 pub use draft::Draft;
-use draft::Purpose;
+use draft::{Dialect, Purpose};
 use knob::Settings;
-use scopewise_report::{Edit, Findings, Goal, Remedy, Shape};
+pub use launches::Variant;
+use scopewise_report::{Edit, Findings, Goal, Remedy};
 use std::time::Duration;
 use trial::Trials;
 
 const AT_SOURCE: &str = "what was checked is the edited PTX: run `check` again once you have edited the source";
 
+const DEBUG_BUILD: &str = "this is a debug build, in which all callers share a library's code: compile with `-lineinfo` instead of `-G` for better advice";
+
 /// Judges texts as `check` does.
 pub trait Checker {
     /// Searches `text`, at another launch if one is given, and stops once `patience` has run out.
-    fn check(&self, text: &str, launch: Option<Shape>, patience: Option<Duration>) -> Findings;
+    fn check(&self, text: &str, launch: Option<&Variant>, patience: Option<Duration>) -> Findings;
 
     /// Whether the user wants no more checks.
     fn stopped(&self) -> bool;
@@ -45,9 +48,11 @@ pub fn advise(goal: Goal, draft: &Draft, checker: &dyn Checker) -> (Remedy, Find
         Goal::Relax => relax::search(&mut trials, original, &mut remedy),
     };
     remedy.edits = edits(draft, &settings);
+    let is_debug = draft.text.lines().any(|line| line.starts_with(".target") && line.contains("debug"));
+    remedy.notes.extend(is_debug.then(|| DEBUG_BUILD.to_owned()));
     if trial::passes(&findings) {
         remedy.notes.extend(remedy.edits.iter().any(|edit| edit.checked_as.is_some()).then(|| AT_SOURCE.to_owned()));
-        remedy.launches = trials.launches.iter().filter_map(|launch| launch.shape.or(draft.launch)).collect();
+        remedy.launches = trials.shapes();
     }
     remedy.text = draft.edit(&settings, Purpose::Result).text;
     (remedy, findings)
@@ -60,7 +65,16 @@ fn edits(draft: &Draft, settings: &Settings) -> Vec<Edit> {
         edits.extend(knob.sites().map(|site| (knob.is_new, Edit { site: site.clone(), ..edit.clone() })));
     }
     edits.sort_by_key(|(is_new, edit)| (knob::position(&edit.site), !is_new));
-    let mut edits: Vec<Edit> = edits.into_iter().map(|it| it.1).collect();
-    edits.dedup_by(|a, b| a.message == b.message && knob::position(&a.site) == knob::position(&b.site));
+    edits.dedup_by(|(_, a), (_, b)| a.message == b.message && knob::position(&a.site) == knob::position(&b.site));
+    let (is_new, mut edits): (Vec<bool>, Vec<Edit>) = edits.into_iter().unzip();
+    for index in 1..edits.len() {
+        if is_new[index - 1]
+            && is_new[index]
+            && knob::position(&edits[index - 1].site) == knob::position(&edits[index].site)
+            && draft.dialect == Dialect::Ptx
+        {
+            edits[index].message += ", after what the previous edit adds";
+        }
+    }
     edits
 }

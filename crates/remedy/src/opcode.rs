@@ -142,7 +142,7 @@ pub fn fence(strength: Strength) -> String {
 pub fn whole(knob: &Knob, strength: Strength) -> String {
     match (knob.kind, strength.scope()) {
         (Kind::Fence, _) => fence(strength),
-        (Kind::Barrier, Scope::Thread) => "bar.warp.sync -1".into(),
+        (Kind::Barrier, Scope::Thread) => format!("bar.warp.sync {:#x}", knob.lanes.unwrap_or(u32::MAX)),
         (Kind::Barrier, Scope::Cta) => "bar.sync 0".into(),
         (Kind::Barrier, _) => "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned".into(),
         _ => knob.fixed_text.unwrap_or(&knob.site.opcode).into(),

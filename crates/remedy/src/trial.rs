@@ -3,6 +3,7 @@
 use crate::Checker;
 use crate::draft::{Draft, Purpose};
 use crate::knob::{Kind, Settings};
+use crate::launches::Variant;
 use scopewise_report::{FaultKind, Findings, Shape};
 use std::time::{Duration, Instant};
 
@@ -15,10 +16,9 @@ pub fn fails(findings: &Findings) -> bool {
 }
 
 /// A launch that advice must hold for.
-#[derive(Clone, Copy)]
 pub struct Launch {
     /// `None` is the one that the user gave.
-    pub shape: Option<Shape>,
+    pub variant: Option<Variant>,
     /// How long its first check took.
     pub took: Duration,
 }
@@ -28,6 +28,11 @@ pub struct Launch {
 pub struct Patience(pub u32, pub f64);
 
 impl Patience {
+    /// The time that it comes to, if the first check took so long.
+    pub fn after(self, took: Duration) -> Duration {
+        (took * self.0).max(Duration::from_secs_f64(self.1))
+    }
+
     pub fn longer(self) -> Patience {
         Patience(self.0.saturating_mul(4), (4.0 * self.1).min(u32::MAX.into()))
     }
@@ -36,7 +41,9 @@ impl Patience {
 pub struct Trial {
     pub findings: Findings,
     /// The launch that it did not pass at.
-    pub shape: Option<Shape>,
+    pub variant: Option<Variant>,
+    /// At all launches together, if it passes.
+    pub executions: u64,
     /// The added barrier that is itself the fault, since not all threads come to it.
     pub misplaced: Option<usize>,
 }
@@ -52,7 +59,7 @@ impl<'a> Trials<'a> {
     pub fn start(draft: &'a Draft<'a>, checker: &'a dyn Checker) -> (Self, Findings) {
         let start = Instant::now();
         let findings = checker.check(draft.text, None, None);
-        (Trials { draft, checker, launches: vec![Launch { shape: None, took: start.elapsed() }] }, findings)
+        (Trials { draft, checker, launches: vec![Launch { variant: None, took: start.elapsed() }] }, findings)
     }
 
     /// Checks every launch, up to the first that does not pass. If all do, the findings are those of the user's.
@@ -60,19 +67,14 @@ impl<'a> Trials<'a> {
         self.run_at(&self.launches, settings, purpose, patience)
     }
 
-    pub fn run_at(
-        &self,
-        launches: &[Launch],
-        settings: &Settings,
-        purpose: Purpose,
-        patience: Option<Patience>,
-    ) -> Trial {
+    fn run_at(&self, launches: &[Launch], settings: &Settings, purpose: Purpose, patience: Option<Patience>) -> Trial {
         let edited = self.draft.edit(settings, purpose);
-        let mut first = None;
-        for &Launch { shape, took } in launches {
-            let patience = patience.map(|Patience(times, least)| (took * times).max(Duration::from_secs_f64(least)));
-            let mut findings = self.checker.check(&edited.text, shape, patience);
+        let (mut first, mut executions) = (None, 0);
+        for &Launch { ref variant, took } in launches {
+            let patience = patience.map(|patience| patience.after(took));
+            let mut findings = self.checker.check(&edited.text, variant.as_ref(), patience);
             if passes(&findings) {
+                executions += findings.executions;
                 first.get_or_insert(findings);
                 continue;
             }
@@ -81,17 +83,31 @@ impl<'a> Trials<'a> {
             let barriers = added.filter(|&(knob, _)| self.draft.knobs[knob].kind == Kind::Barrier);
             let misplaced = barriers.min_by_key(|&(_, rank)| rank).map(|(knob, _)| knob);
             edited.restore(&mut findings);
-            return Trial { findings, shape, misplaced };
+            return Trial { findings, variant: variant.clone(), executions, misplaced };
         }
-        Trial { findings: first.unwrap_or_default(), shape: None, misplaced: None }
+        Trial { findings: first.unwrap_or_default(), variant: None, executions, misplaced: None }
     }
 
     /// Checks one more launch, and keeps it if it passes.
-    pub fn try_launch(&mut self, shape: Shape, settings: &Settings, seconds: f64) -> Findings {
-        let (mut launch, start) = (Launch { shape: Some(shape), ..self.launches[0] }, Instant::now());
-        let findings = self.run_at(&[launch], settings, Purpose::Result, Some(Patience(8, seconds))).findings;
-        launch.took = start.elapsed();
-        self.launches.extend(passes(&findings).then_some(launch));
+    pub fn try_launch(&mut self, variant: &Variant, settings: &Settings, seconds: f64) -> Findings {
+        let (launch, start) =
+            ([Launch { variant: Some(variant.clone()), took: self.launches[0].took }], Instant::now());
+        let findings = self.run_at(&launch, settings, Purpose::Result, Some(Patience(8, seconds))).findings;
+        self.launches
+            .extend(launch.into_iter().filter(|_| passes(&findings)).map(|it| Launch { took: start.elapsed(), ..it }));
         findings
+    }
+
+    /// Forgets all launches with other data but the last, which has that of the others too.
+    pub fn prune(&mut self) {
+        let is_filled = |launch: &Launch| launch.variant.as_ref().is_some_and(|it| !it.filled.is_empty());
+        let last = self.launches.extract_if(.., |launch| is_filled(launch)).last();
+        self.launches.extend(last);
+    }
+
+    /// The shapes of a kernel's launches, each once.
+    pub fn shapes(&self) -> Vec<Shape> {
+        let variants = self.launches.iter().flat_map(|launch| &launch.variant).filter(|it| it.filled.is_empty());
+        self.draft.launch.into_iter().chain(variants.map(|it| it.shape)).collect()
     }
 }

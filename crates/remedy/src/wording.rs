@@ -1,11 +1,13 @@
 //! An edit in the words of the language that the user wrote.
 
 use crate::draft::Dialect;
-use crate::knob::{Kind, Knob, Spelling};
+use crate::knob::{Anchor, Kind, Knob, Spelling};
 use crate::opcode;
 use crate::strength::Strength;
 use scopewise_program::{Order, Scope};
 use scopewise_report::{Edit, OwnLines};
+
+const SHARED: &str = "; this line is also in another kernel of this file, which was not checked";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Language {
@@ -58,6 +60,9 @@ fn noun(knob: &Knob) -> String {
         Kind::ProxyFence if knob.site.opcode.contains("proxy") => "proxy fence",
         Kind::ProxyFence => "fence",
     };
+    if let Some(ordinal) = knob.ordinal {
+        return format!("{noun} number {ordinal} of this line");
+    }
     format!("this {noun}{}", knob.thread.map_or(String::new(), |thread| format!(" of P{thread}")))
 }
 
@@ -102,25 +107,30 @@ pub fn need(knob: &Knob, now: Strength, weaker: Strength) -> String {
 
 pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
     let (language, this) = (language(dialect, knob), noun(knob));
+    let is_source = !matches!(language, Language::C | Language::Ptx);
     let is_whole = !knob.is_access() && !matches!(knob.kind, Kind::Arrival | Kind::Wait);
     let ptx = if is_whole { opcode::whole(knob, strength) } else { opcode::at_strength(knob, strength) };
     let (message, checked) = if knob.is_new {
         let whose = knob.thread.map_or(String::new(), |thread| format!(" to P{thread}"));
-        let (line, next) = (knob.site.line, &knob.site.opcode);
-        let (place, checked) = match (knob.is_inside_line, OwnLines::of(&knob.site).through_library) {
-            (false, _) => ("before this line".to_owned(), String::new()),
-            (true, false) => (
-                format!("inside this line, before its {}", instruction_noun(next)),
-                format!(" before line {line} of the PTX"),
-            ),
-            (true, true) => (
-                "before this line".to_owned(),
-                format!(
-                    " before line {line} of the PTX, which may be where this line starts or inside the library that it calls"
-                ),
-            ),
+        let in_ptx = format!(" before line {} of the PTX", knob.site.line);
+        let before = if is_source { "before this statement" } else { "before this line" }.to_owned();
+        let (place, checked) = match knob.anchor {
+            _ if let Some(ordinal) = knob.ordinal => {
+                (format!("before statement number {ordinal} of this line"), String::new())
+            }
+            Anchor::Before => (before, String::new()),
+            Anchor::EndOfBody => ("at the end of the body of this loop".to_owned(), String::new()),
+            Anchor::BeforeCopy => (before, in_ptx),
+            Anchor::Inside if OwnLines::of(&knob.site).through_library => {
+                (before, in_ptx + ", which may be where this line starts or inside the library that it calls")
+            }
+            Anchor::Inside => (format!("inside this line, before its {}", instruction_noun(&knob.site.opcode)), in_ptx),
         };
-        (format!("add `{}`{whose} {place}", statement(language, knob, strength)), format!("`{ptx}`{checked}"))
+        let is_in_branch =
+            is_source && knob.kind == Kind::Barrier && strength.scope() >= Scope::Cta && knob.is_conditional;
+        let caution =
+            if is_in_branch { ", if at every launch all threads that have not returned come there" } else { "" };
+        (format!("add `{}`{whose} {place}{caution}", statement(language, knob, strength)), format!("`{ptx}`{checked}"))
     } else if strength == Strength::NONE {
         (format!("remove {this}"), format!("no `{}`", knob.site.opcode))
     } else {
@@ -134,8 +144,13 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
         });
         (message, format!("`{ptx}` in place of `{}`{}", knob.site.opcode, fence.unwrap_or_default()))
     };
-    let is_source = !matches!(language, Language::C | Language::Ptx);
-    Edit { site: knob.site.clone(), message, checked_as: is_source.then_some(checked) }
+    let message = if knob.is_shared { message + SHARED } else { message };
+    Edit {
+        site: knob.site.clone(),
+        message,
+        checked_as: is_source.then_some(checked),
+        earliest: knob.earliest.filter(|_| knob.anchor == Anchor::Before),
+    }
 }
 
 /// A fence, a barrier or a wait as it is typed.
@@ -149,7 +164,9 @@ fn statement(language: Language, knob: &Knob, strength: Strength) -> String {
         }
         (Language::Cuda, Kind::Fence, Scope::Gpu) => "__threadfence()".into(),
         (Language::Cuda, Kind::Fence, Scope::Cta | Scope::Sys) => format!("__threadfence_{scope}()"),
-        (Language::Cuda, Kind::Barrier, Scope::Thread) => "__syncwarp()".into(),
+        (Language::Cuda, Kind::Barrier, Scope::Thread) => {
+            format!("__syncwarp({})", knob.lanes.map_or(String::new(), |mask| format!("{mask:#x}")))
+        }
         (Language::Cuda, Kind::Barrier, Scope::Cta) => "__syncthreads()".into(),
         (Language::Cuda, Kind::Barrier, _) => "cooperative_groups::this_cluster().sync()".into(),
         (Language::Cuda, ..) => format!("asm volatile(\"{ptx};\" ::: \"memory\")"),
@@ -184,6 +201,10 @@ fn access(language: Language, knob: &Knob, strength: Strength, ptx: &str) -> Str
         (Language::Triton, _) if is_written && opcode::names_order(&knob.site.opcode) => {
             changed(format!("sem=\"{order}\""), format!("scope=\"{}\"", strength.scope().name()))
         }
+        (Language::Triton, _) if is_written => {
+            let call = if knob.kind == Kind::Store { "`tl.atomic_xchg`" } else { "`tl.atomic_add` of 0" };
+            format!("{call} with `sem=\"{order}\"` and `scope=\"{}\"`", strength.scope().name())
+        }
         (Language::Rust, Spelling::Arguments) if knob.is_access() => {
             changed(format!("Ordering::{}", camel_case(order)), camel_case(scope))
         }
@@ -197,7 +218,17 @@ fn access(language: Language, knob: &Knob, strength: Strength, ptx: &str) -> Str
         (Language::Cuda, spelling) if is_written && spelling != Spelling::Assembly => {
             format!("`cuda::atomic_ref<T, cuda::thread_scope_{scope}>` with `cuda::memory_order_{order}`")
         }
+        (Language::Cuda, Spelling::Arguments) if knob.is_access() && strength > knob.current => {
+            format!("`{ptx}`, or else `cuda::memory_order_{order}` at `cuda::thread_scope_device`")
+        }
         _ => format!("`{ptx}`"),
     };
-    format!("{what}: {how}")
+    let is_typed = language == Language::Cuda && knob.spelling == Spelling::Arguments;
+    let alone = if is_typed && !knob.is_composite && strength.scope() < knob.current.scope() {
+        ", for this access alone"
+    } else {
+        ""
+    };
+    let is_swap = reorders && opcode::has(&knob.site.opcode, "cas") && strength.order().acquires() && is_typed;
+    format!("{what}: {how}{alone}{}", if is_swap { ", acquiring on failure too" } else { "" })
 }

@@ -26,6 +26,8 @@ pub struct Edit {
     pub message: String,
     /// What was done to the text that was checked, if the message does not say.
     pub checked_as: Option<String>,
+    /// For an addition, the first line of that source file that it could go before just as well.
+    pub earliest: Option<u32>,
 }
 
 /// Synchronisation that `relax` leaves in place, in whole or in part.
@@ -111,12 +113,55 @@ impl<'a> OwnLines<'a> {
     }
 }
 
+/// Whether the statement on this line of C++ or Rust goes on in the next.
+fn is_unfinished(code: &str) -> bool {
+    let is_directive = code.starts_with('#') && !code.starts_with("#pragma unroll");
+    !code.is_empty() && !is_directive && !code.ends_with([';', '{', '}', ':', '/']) && called_macro(code).is_none()
+}
+
+/// The first name in capitals that is called.
+fn called_macro(code: &str) -> Option<&str> {
+    let calls = code
+        .match_indices('(')
+        .filter_map(|(at, _)| code[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
+    calls
+        .into_iter()
+        .find(|name| name.len() > 2 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase))
+}
+
 /// `grid 2, block 64`.
 pub fn shape_name((grid, block): Shape) -> String {
     format!("grid {}, block {}", extent(grid), extent(block))
 }
 
 impl Report {
+    /// Adapts the edits to what only the text of the source shows.
+    pub fn fit_edits_to_source(&mut self) {
+        for edit in self.remedy.iter_mut().flat_map(|remedy| &mut remedy.edits) {
+            let Some(place) = Frames::of(&edit.site).own.cloned() else { continue };
+            let Some(source) = self.sources.files.get(&*place.file).filter(|it| !it.name.ends_with(".py")) else {
+                continue;
+            };
+            let lines: Vec<&str> = source
+                .text
+                .lines()
+                .take(place.line as usize)
+                .map(|line| line.split("//").next().unwrap_or_default().trim())
+                .collect();
+            let Some((own, above)) = lines.split_last().filter(|_| lines.len() == place.line as usize) else {
+                continue;
+            };
+            if let Some(earliest) = edit.earliest {
+                // A `for` without braces that was unrolled away has left no instruction to go before.
+                let unfinished = above.iter().skip(earliest as usize - 1).rev().take_while(|line| is_unfinished(line));
+                edit.site.frames = [Place { line: place.line - unfinished.count() as u32, ..place }].into();
+            } else if let Some(name) = called_macro(own) {
+                edit.message +=
+                    &format!("; if it is inside `{name}`, the other uses of that macro may need it as it is");
+            }
+        }
+    }
+
     /// What comes before the faults and gaps of the edited code.
     pub(crate) fn remedy_groups(&self, remedy: &Remedy) -> Vec<Group<'static>> {
         let at = |name: &'static str, site: &Site, text: &str| {
@@ -125,6 +170,10 @@ impl Report {
         };
         let mut groups: Vec<_> =
             remedy.repaired.iter().map(|it| self.fault_group(&Fault { help: None, ..it.clone() })).collect();
+        for edit in &remedy.edits {
+            let checked = edit.checked_as.iter().map(|text| message(Level::INFO.with_name("checked as"), text));
+            groups.push(at("edit", &edit.site, &edit.message).elements(checked));
+        }
         for kept in &remedy.kept {
             let group = at(if kept.fault.is_some() { "needed" } else { "kept" }, &kept.site, &kept.message);
             groups.push(group.elements(kept.fault.iter().flat_map(|fault| {
@@ -133,10 +182,6 @@ impl Report {
                 let notes = fault.notes.iter().map(|note| message(Level::NOTE, note));
                 [list(Level::INFO.with_name("otherwise"), &heading, self.steps(steps))].into_iter().chain(notes)
             })));
-        }
-        for edit in &remedy.edits {
-            let checked = edit.checked_as.iter().map(|text| message(Level::INFO.with_name("checked as"), text));
-            groups.push(at("edit", &edit.site, &edit.message).elements(checked));
         }
         groups
     }

@@ -107,12 +107,16 @@ fn a_barrier_of_fences_and_a_counter_is_one_execution() {
             L{target}: ld.volatile.u32 %r0, [y]; setp.lt.u32 %p0, %r0, {target}; @%p0 bra L{target}; fence.sc.gpu;"
         )
     };
-    let [first, second, third] = [16, 32, 48].map(round);
-    let body = format!(
-        "mad.wide.u32 %d0, %b, 4, %g; st.u32 [%d0], 1; {first} ld.u32 %r1, [%g]; st.u32 [%d0+256], %r1;
-        {second} st.u32 [%d0], 2; {third}"
-    );
-    twins(16, 1, &body, "ok 1.", &[("%r0, 32", "%r0, 31", "race")]);
+    let body = |blocks: u32| {
+        let [first, second, third] = [blocks, 2 * blocks, 3 * blocks].map(round);
+        format!(
+            "mad.wide.u32 %d0, %b, 4, %g; st.u32 [%d0], 1; {first} ld.u32 %r1, [%g]; st.u32 [%d0+256], %r1;
+            {second} st.u32 [%d0], 2; {third}"
+        )
+    };
+    twins(16, 1, &body(16), "ok 1.", &[]);
+    // Once the barrier is broken, the orders of its arrivals are enumerated.
+    twins(4, 1, &body(4), "ok 1.", &[("%r0, 8", "%r0, 7", "race")]);
 }
 
 #[test]

@@ -7,13 +7,14 @@ mod cover;
 mod widen;
 
 use crate::draft::{Dialect, Purpose};
-use crate::knob::{Kind, Knob, Settings};
+use crate::knob::{Anchor, Kind, Knob, Settings};
 use crate::launches::size;
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use cover::{Raise, makes};
 use scopewise_program::{Scope, Site};
 use scopewise_report::{Fault, FaultKind, Findings, Gap, Remedy};
+use std::time::Instant;
 
 /// A probe that runs out of time only makes what is learnt weaker.
 const PROBE: Patience = Patience(6, 0.4);
@@ -23,14 +24,17 @@ const FAILURES_BEFORE_WAITING: usize = 8;
 const SHORTCUT: Patience = Patience(20, 1.0);
 /// For a candidate, at first.
 const CANDIDATE: Patience = Patience(20, 4.0);
+/// For the whole search, unless the user has set a limit.
+const LIMIT: Patience = Patience(200, 60.0);
 /// So many candidates are put aside as undecided before the search gives up, or waits longer.
 const MAX_UNDECIDED: usize = 3;
-/// More knobs inside source lines than this are not tried.
-const MAX_INSIDE_LINES: usize = 400;
+/// A last resort that has more knobs than this is not tried.
+const MAX_WOKEN: usize = 400;
 
 const MAYBE_CHEAPER: &str = "a cheaper repair may exist: not all of them could be ruled out";
-const NO_REPAIR: &str = "no stronger order, wider scope, fence, barrier or wait for a copy makes this pass: the code \
-                         has to change in another way";
+const NO_REPAIR: &str = "no stronger order, wider scope, fence, barrier or wait for a copy makes this code pass";
+const UNTRIED: &str = "not tried: `grid.sync()`, a second launch, moving code, or making a plain variable atomic; make a \
+                       polled flag atomic first, since the compiler may have taken its load out of the loop";
 
 struct Search<'t, 'a> {
     trials: &'t mut Trials<'a>,
@@ -45,6 +49,9 @@ struct Search<'t, 'a> {
     undecided: Vec<(Settings, Findings)>,
     /// Probes that did not fail. Nothing is learnt from one that includes any of them.
     barren: Vec<Settings>,
+    start: Instant,
+    /// The first of those that were put aside and then given more time.
+    fallback: Option<(Settings, Findings)>,
     /// How long a probe may take.
     probe: Patience,
     /// The cheapest repair so far.
@@ -80,14 +87,26 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
         return (draft.unchanged(), original);
     }
     let (offers, dormant, failures, undecided, barren, best) = Default::default();
-    let mut search =
-        Search { trials, knobs: &draft.knobs, offers, dormant, failures, undecided, barren, probe: PROBE, best };
+    let mut search = Search {
+        trials,
+        knobs: &draft.knobs,
+        offers,
+        dormant,
+        failures,
+        undecided,
+        barren,
+        probe: PROBE,
+        best,
+        start: Instant::now(),
+        fallback: None,
+    };
     search.offer();
     search.learn(draft.unchanged(), original.faults.clone());
     let (settings, findings) = match search.solve(remedy) {
         End::Repaired(settings, findings) => widen::widen(search.trials, settings, findings, remedy),
-        End::Undecided if !search.undecided.is_empty() => {
-            let (settings, mut findings) = search.undecided.swap_remove(0);
+        End::Undecided
+            if let Some((settings, mut findings)) = search.undecided.first().or(search.fallback.as_ref()).cloned() =>
+        {
             if findings.stopped && !search.trials.checker.stopped() {
                 let help = Some("give `--time-limit` to let it take longer, or a smaller launch".to_owned());
                 findings.gaps.push(Gap {
@@ -99,9 +118,15 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
             }
             (settings, findings)
         }
-        End::Undecided => return (draft.unchanged(), Findings { stopped: true, ..original }),
+        End::Undecided => {
+            remedy.notes.push("the search for a repair found none in its time, which `--time-limit` sets".into());
+            return (draft.unchanged(), Findings { stopped: search.trials.checker.stopped(), ..original });
+        }
         End::Hopeless => {
             remedy.notes.push(NO_REPAIR.into());
+            remedy.notes.extend(
+                (draft.dialect == Dialect::Ptx && original.faults[0].kind == FaultKind::Race).then(|| UNTRIED.into()),
+            );
             let left = search.failures.pop().map(|last| last.1).unwrap_or_default();
             let is_other = |fault: &&Fault| original.faults.iter().all(|known| !is_same(known, fault));
             let note = |it: &Fault| format!("with every such edit made, this is left: {}", it.message);
@@ -112,6 +137,10 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
     };
     remedy.repaired = original.faults;
     (settings, findings)
+}
+
+fn is_inside_line(knob: &Knob) -> bool {
+    matches!(knob.anchor, Anchor::BeforeCopy | Anchor::Inside)
 }
 
 fn is_same(a: &Fault, b: &Fault) -> bool {
@@ -129,7 +158,7 @@ impl Search<'_, '_> {
         for (number, knob) in self.knobs.iter().enumerate() {
             // To make plain data atomic would silence a race and leave the bug. Only a PTX test says what is wanted.
             let is_plain = knob.is_access() && !knob.current.is_atomic() && draft.dialect != Dialect::PtxLitmus;
-            let sleeps = is_plain || knob.is_inside_line;
+            let sleeps = is_plain || knob.lanes.is_some() || is_inside_line(knob);
             self.dormant.extend(sleeps.then_some(number));
             self.offers.push(if sleeps { Vec::new() } else { self.useful(knob) });
         }
@@ -163,7 +192,7 @@ impl Search<'_, '_> {
 
     fn solve(&mut self, remedy: &mut Remedy) -> End {
         let mut patience = CANDIDATE;
-        while !self.trials.checker.stopped() {
+        while !self.is_over() {
             let needs: Vec<_> = self.failures.iter().map(|failure| self.beyond(&failure.0)).collect();
             let made = |settings| self.raises().filter(|raise| makes(settings, raise)).collect();
             let avoided: Vec<_> = self.undecided.iter().map(|candidate| made(&candidate.0)).collect();
@@ -179,9 +208,9 @@ impl Search<'_, '_> {
                 break;
             }
             let Some(settings) = cover.settings.filter(|_| self.undecided.len() < MAX_UNDECIDED) else {
-                let may_wait = self.trials.checker.has_time_limit() || patience.0 == CANDIDATE.0;
-                if may_wait && self.undecided.iter().any(|candidate| candidate.1.stopped) {
+                if self.undecided.iter().any(|candidate| candidate.1.stopped) {
                     patience = patience.longer();
+                    self.fallback = self.fallback.take().or_else(|| self.undecided.first().cloned());
                     self.undecided.retain(|candidate| !candidate.1.stopped);
                 } else if !self.undecided.is_empty() {
                     return End::Undecided;
@@ -204,8 +233,14 @@ impl Search<'_, '_> {
                 self.undecided.push((settings, trial.findings));
             }
         }
-        remedy.notes.extend((self.best.is_some() && self.trials.checker.stopped()).then(|| MAYBE_CHEAPER.into()));
+        remedy.notes.extend((self.best.is_some() && self.is_over()).then(|| MAYBE_CHEAPER.into()));
         self.best.take().map_or(End::Undecided, |(settings, findings)| End::Repaired(settings, findings))
+    }
+
+    /// Whether the user, or failing that our own limit, says to stop.
+    fn is_over(&self) -> bool {
+        let (checker, limit) = (self.trials.checker, LIMIT.after(self.trials.launches[0].took));
+        checker.stopped() || !checker.has_time_limit() && self.start.elapsed() > limit
     }
 
     fn cost(&self, settings: &Settings) -> u64 {
@@ -214,10 +249,9 @@ impl Search<'_, '_> {
 
     /// Checks a candidate. If it passes, then so does the very text that the user would get.
     fn attempt(&self, settings: &Settings, patience: Patience) -> Trial {
-        let is_warp_barrier =
-            |(knob, &it): (&Knob, _)| knob.is_new && knob.kind == Kind::Barrier && it == Strength::PLAIN;
+        let text = |purpose| self.trials.draft.edit(settings, purpose).text;
         let trial = self.trials.run(settings, Purpose::Trial, Some(patience));
-        if passes(&trial.findings) && self.knobs.iter().zip(settings).any(is_warp_barrier) {
+        if passes(&trial.findings) && text(Purpose::Trial) != text(Purpose::Result) {
             return self.trials.run(settings, Purpose::Result, Some(patience));
         }
         trial
@@ -260,7 +294,7 @@ impl Search<'_, '_> {
                 self.offers[knob].contains(&strength) && !makes(&growth.settings, raise) && !includes_helpful
             };
             let open: Vec<Raise> = raises.iter().copied().filter(is_open).collect();
-            if open.is_empty() || self.trials.checker.stopped() {
+            if open.is_empty() || self.is_over() {
                 return;
             }
             let settings = raised(&growth.settings, &open);
@@ -304,7 +338,7 @@ impl Search<'_, '_> {
     }
 
     /// Offers more once all that was on offer fails: first the plain accesses of a flag that is polled, or loads that
-    /// are not coherent, and then places inside source lines. False if there is no more.
+    /// are not coherent, then barriers for parts of a warp, and then places inside source lines. False if there is no more.
     fn wake(&mut self) -> bool {
         let Some((settings, faults)) = self.failures.last().cloned() else { return false };
         let racing = faults.iter().filter(|fault| fault.kind == FaultKind::Race).flat_map(|fault| &fault.culprits);
@@ -317,9 +351,8 @@ impl Search<'_, '_> {
         };
         let mut woken = among(&accesses);
         if woken.is_empty() {
-            woken = Some(among(&|knob| knob.is_inside_line))
-                .filter(|all| all.len() <= MAX_INSIDE_LINES)
-                .unwrap_or_default();
+            let tiers = [among(&|knob| knob.lanes.is_some()), among(&is_inside_line)];
+            woken = tiers.into_iter().find(|all| (1..=MAX_WOKEN).contains(&all.len())).unwrap_or_default();
         }
         self.dormant.retain(|knob| !woken.contains(knob));
         for &knob in &woken {

@@ -19,10 +19,10 @@ pub fn widen(
     remedy: &mut Remedy,
 ) -> (Settings, Findings) {
     let knobs = &trials.draft.knobs;
-    let notes = launches::widen(trials.draft, &mut |shape| {
-        let found = trials.try_launch(shape, &settings, WIDER_LAUNCH_SECONDS);
+    let notes = launches::widen(trials.draft, &mut |variant| {
+        let found = trials.try_launch(variant, &settings, WIDER_LAUNCH_SECONDS);
         let mut wider: Settings = knobs.iter().zip(&settings).map(|(knob, &it)| widest(knob, it)).collect();
-        if !fails(&found) || wider == settings || !passes(&trials.try_launch(shape, &wider, WIDER_LAUNCH_SECONDS)) {
+        if !fails(&found) || wider == settings || !passes(&trials.try_launch(variant, &wider, WIDER_LAUNCH_SECONDS)) {
             return found;
         }
         let check = |settings: &Settings| trials.run(settings, Purpose::Result, Some(CANDIDATE)).findings;
@@ -41,9 +41,9 @@ pub fn widen(
         all
     });
     remedy.notes.extend(notes);
+    trials.prune();
     // Where no launch has a second warp, a warp's barrier only looks as good as the block's.
-    let mut shapes = trials.launches.iter().filter_map(|launch| launch.shape.or(trials.draft.launch)).peekable();
-    if shapes.peek().is_some() && shapes.all(|(_, block)| size(block) <= WARP) {
+    if trials.shapes().iter().map(|shape| size(shape.1)).max().is_some_and(|threads| threads <= WARP) {
         let widened = |(knob, &it): (&Knob, _)| if knob.kind == Kind::Barrier { widest(knob, it) } else { it };
         let wider: Settings = knobs.iter().zip(&settings).map(widened).collect();
         let found = (wider != settings).then(|| trials.run(&wider, Purpose::Result, Some(CANDIDATE)).findings);

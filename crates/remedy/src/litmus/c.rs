@@ -29,16 +29,21 @@ pub fn read(text: &str, flat: &scopewise_litmus::Test) -> Result<(Vec<Knob>, Tre
         let fences =
             |scopes: &[Scope]| Strength::all(&[Order::Acquire, Order::Release, Order::AcqRel, Order::SeqCst], scopes);
         let site = |line| Site { line, ..Site::default() };
-        let mut has_accessed = false;
+        let (mut has_accessed, mut statements) = (false, Vec::new());
         walk(&mut thread.body, &mut |node| {
+            let ordinal = if let Node::Statement(statement, _) = &node {
+                statements.push(statement.line);
+                Some(statements.iter().rev().take_while(|&&line| line == statement.line).count()).filter(|&it| it > 1)
+            } else {
+                None
+            };
             let knob = match node {
                 Node::Statement(&mut Statement { line, kind: c::Kind::Fence(order, scope) }, _) => {
                     let (current, scopes) = with(order, scope);
                     Some(Knob::new(Kind::Fence, site(line), current, [vec![Strength::NONE], fences(&scopes)].concat()))
                 }
-                Node::Statement(statement, _) => {
-                    has_accessed.then(|| Knob::insertion(Kind::Fence, site(statement.line), fences(&scopes)))
-                }
+                Node::Statement(statement, _) => has_accessed
+                    .then(|| Knob { ordinal, ..Knob::insertion(Kind::Fence, site(statement.line), fences(&scopes)) }),
                 Node::Access(access) => {
                     has_accessed = true;
                     let (kind, failure) = match access.action {

@@ -5,7 +5,7 @@ use crate::draft::{Edited, Form, Purpose, Splice, newline};
 use crate::knob::{Kind, Knob, Settings};
 use crate::opcode;
 use crate::strength::Strength;
-use scopewise_program::Order;
+use scopewise_program::{Order, Scope};
 use std::ops::Range;
 
 pub struct Instruction {
@@ -56,10 +56,15 @@ impl Form for Module {
         added.sort_by_key(|&(spot, which, (number, _))| (spot.offset, which, number));
         for (index, &(spot, _, (number, rank))) in added.iter().enumerate() {
             let (knob, strength) = (&knobs[number], settings[number]);
-            let mut instruction = opcode::whole(knob, strength) + ";";
-            if purpose == Purpose::Trial && knob.kind == Kind::Barrier && strength == Strength::PLAIN {
-                instruction.insert_str(0, &same_place(rank));
-            }
+            let (split, whole) = (self.split_rank(number), opcode::whole(knob, strength) + ";");
+            let rank = split.unwrap_or(rank);
+            let instruction = match (knob.kind, strength.scope(), purpose == Purpose::Trial) {
+                (Kind::Barrier, Scope::Thread, true) => same_place(rank, knob.lanes.unwrap_or(u32::MAX)) + &whole,
+                // With a number of its own, it cannot pair up with another barrier.
+                (Kind::Barrier, Scope::Cta, true) if split.is_some() => format!("barrier.sync {};", 8 + number % 7),
+                (Kind::Barrier, Scope::Cta, false) if split.is_some() => "barrier.sync 0;".into(),
+                _ => whole,
+            };
             // The search tells an added instruction by its line, which it therefore has to itself.
             let (indent, at) = (format!("{}\t", newline(text)), spot.offset);
             let is_first = index == 0 || added[index - 1].0.offset != at;
@@ -72,6 +77,19 @@ impl Form for Module {
             splices.push(Splice { bytes: at..at, text: format!("{opening}{instruction}{closing}"), added_by });
         }
         Edited::spliced(text, splices)
+    }
+}
+
+impl Module {
+    /// Where the compiler has moved a line into the arms of a branch, one barrier is an instruction in each arm. Those
+    /// then all count as being at the last of them, whose rank this is.
+    fn split_rank(&self, knob: usize) -> Option<usize> {
+        let spots = self.targets[knob].iter().filter_map(|target| match target {
+            Target::New { spot, rank, .. } => Some((*rank, spot.follows)),
+            Target::Existing(..) => None,
+        });
+        let is_split = self.targets[knob].len() > 1 && spots.clone().any(|spot| spot.1);
+        spots.map(|spot| spot.0).max().filter(|_| is_split)
     }
 }
 
@@ -91,9 +109,9 @@ fn change(text: &str, knob: &Knob, strength: Strength, it: &Instruction, fence: 
 
 /// Lanes may meet at different `bar.warp.sync`s, which no one should be advised to rely on. This traps those that
 /// others have gone past.
-fn same_place(rank: usize) -> String {
+fn same_place(rank: usize, mask: u32) -> String {
     format!(
-        "{{ .reg .b32 furthest; .reg .pred behind; redux.sync.max.u32 furthest, {rank}, -1; \
+        "{{ .reg .b32 furthest; .reg .pred behind; redux.sync.max.u32 furthest, {rank}, {mask}; \
          setp.ne.u32 behind, furthest, {rank}; @behind trap; }} "
     )
 }

@@ -64,6 +64,12 @@ impl<'a> Flow<'a> {
         found
     }
 
+    /// Whether this branch can both stay in a loop and leave it, or enter one and pass it by.
+    pub fn decides_loop(&self, index: usize) -> bool {
+        let depths = self.statements[index].successors.iter().map(|&next| self.loops[next]);
+        depths.clone().min() != depths.max()
+    }
+
     /// Whether the statement before `index` can run on into it.
     pub fn falls_into(&self, index: usize) -> bool {
         index > 0 && self.statements[index - 1].successors.first() == Some(&index)

@@ -1,12 +1,14 @@
 //! The knobs of a kernel. All the instructions that one piece of source compiles to are one knob.
 
+mod calls;
 mod edit;
 mod flow;
 mod points;
 
-use crate::knob::{Kind, Knob, Spelling};
+use crate::knob::{Anchor, Kind, Knob, Spelling};
 use crate::opcode::{self, has, mnemonic};
 use crate::strength::Strength;
+use calls::{follows_init, leads_access, mark_composites, number_namesakes};
 use edit::{Instruction, Module, Target};
 use flow::{Flow, is_landmark};
 use points::Point;
@@ -18,15 +20,15 @@ use std::collections::{HashMap, HashSet};
 /// What an edit inside a library's own source costs, times one in the user's.
 const LIBRARY_WEIGHT: u64 = 64;
 
-/// Parts of the paths of the library files whose functions let the caller choose an order.
-const ORDERED_HEADERS: [&str; 2] = ["atomic", "ptx"];
+/// The parts of a warp that the last steps of a reduction run in.
+const FIRST_LANES: [u32; 4] = [0xffff, 0xff, 0xf, 0x3];
 
 /// What tells the pieces of source apart.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     /// The user's place, the library's, the opcode, and whether it is `seq_cst`.
     Source(Place, Place, String, bool),
-    Line(String, u32, usize),
+    Line(String, u32, Anchor, usize),
     /// An offset in the PTX, and which of the instructions that can be added there.
     Text(usize, Option<usize>),
 }
@@ -60,7 +62,9 @@ pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputE
         }
     }
     let mut functions = scopewise_ptx::Module::parse(text)?.outline();
-    functions.retain(|statements| statements.iter().any(|it| lines.contains(&it.site.line)));
+    let others = functions.extract_if(.., |statements| !statements.iter().any(|it| lines.contains(&it.site.line)));
+    let elsewhere: HashSet<_> =
+        others.flatten().filter(is_landmark).map(|it| crate::knob::position(&it.site)).collect();
 
     let has_clusters = program.launches.iter().any(|launch| launch.cluster != [1; 3]);
     let scopes: Vec<Scope> = Scope::PTX.into_iter().filter(|&scope| scope != Scope::Cluster || has_clusters).collect();
@@ -82,6 +86,10 @@ pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputE
     let (mut knobs, targets): (Vec<_>, _) =
         reader.knobs.into_iter().zip(reader.targets).filter(|it| !it.1.is_empty()).unzip();
     mark_composites(&mut knobs);
+    number_namesakes(&mut knobs);
+    knobs
+        .iter_mut()
+        .for_each(|knob| knob.is_shared = !knob.site.frames.is_empty() && elsewhere.contains(&knob.position()));
     let starts = functions.iter().filter_map(|statements| Some(statements.first()?.whole.start)).collect();
     Ok((knobs, Module { targets, starts }))
 }
@@ -102,6 +110,7 @@ fn additions(functions: &[Vec<Outline>], scopes: &[Scope]) -> Vec<Knob> {
     all.push(new(Kind::Fence, Strength::all(&[Order::AcqRel, Order::SeqCst], scopes)));
     let barriers = scopes.iter().filter(|&&scope| scope <= Scope::Cluster).map(|&scope| Strength::barrier(scope));
     all.push(new(Kind::Barrier, barriers.chain([Strength::PLAIN]).collect()));
+    all.extend(FIRST_LANES.map(|mask| Knob { lanes: Some(mask), ..new(Kind::Barrier, vec![Strength::PLAIN]) }));
     all
 }
 
@@ -216,76 +225,33 @@ impl Reader {
             _ if opcode::names_order(opcode) || matches!(kind, Kind::Arrival | Kind::Wait) => Spelling::Assembly,
             _ => Spelling::Intrinsic,
         };
+        // C++ has no such operation with an order, so a fence has to do.
+        let is_only_intrinsic = ["inc", "dec", "f16x2", "bf16x2", "v2", "v4"].iter().any(|it| has(opcode, it));
+        if spelling == Spelling::Intrinsic && current.is_atomic() && is_only_intrinsic && !site.frames.is_empty() {
+            choices.retain(|it| it.order() == current.order());
+        }
         Knob { spelling, ..Knob::new(kind, site.clone(), current, choices) }
     }
 
-    fn point(&mut self, flow: &Flow, Point { site, spot, starts_line }: &Point) {
-        let is_inside_line = !starts_line && !site.frames.is_empty();
+    fn point(&mut self, flow: &Flow, &Point { ref site, spot, anchor, earliest }: &Point) {
+        let is_exit = matches!(mnemonic(&site.opcode), "ret" | "exit");
         for which in 0..self.additions.len() {
-            let key = match site.frames.first().filter(|_| *starts_line) {
-                Some(place) => Key::Line(place.file.to_string(), place.line, which),
+            let key = match site.frames.first().filter(|_| earliest.is_some()) {
+                Some(place) => Key::Line(place.file.to_string(), place.line, anchor, which),
                 None => Key::Text(spot.offset, Some(which)),
             };
-            let target = Target::New { spot: *spot, which, rank: flow.ranks[spot.statement] };
-            let new = |reader: &Self| Knob { site: site.clone(), is_inside_line, ..reader.additions[which].clone() };
-            self.add(key, flow, spot.statement, target, new);
-        }
-    }
-}
-
-/// The user's place, and the first line of the library that it runs: two calls on one line may share a column.
-fn library_call(site: &Site) -> Option<(Place, Place)> {
-    let own = *OwnLines::of(site).places.first()?;
-    let at = site.frames.iter().position(|place| place == own)?;
-    Some((own.clone(), site.frames[at.checked_sub(1)?].clone()))
-}
-
-/// A call that takes an order compiles to one instruction that has it. Of any other, only the scope is the user's.
-fn mark_composites(knobs: &mut [Knob]) {
-    let synchronises = |knob: &Knob| !knob.is_access() || knob.current.is_atomic();
-    let mut calls: HashMap<_, Vec<usize>> = HashMap::new();
-    for (number, knob) in knobs.iter().enumerate().filter(|(_, knob)| !knob.is_new) {
-        library_call(&knob.site).into_iter().for_each(|call| calls.entry(call).or_default().push(number));
-    }
-    for ((_, entry), mut members) in calls {
-        let takes_order = ORDERED_HEADERS.iter().any(|part| entry.file.contains(part));
-        let has_barrier_and_more = members.len() > 1 && members.iter().any(|&it| knobs[it].kind == Kind::Barrier);
-        members.retain(|&it| synchronises(&knobs[it]));
-        for &number in &members {
-            let knob = &mut knobs[number];
-            let is_whole = matches!(knob.kind, Kind::Fence | Kind::ProxyFence | Kind::Barrier);
-            if members.len() == 1 && !has_barrier_and_more && (is_whole || takes_order) {
+            if self.additions[which].lanes.is_some() && anchor != Anchor::Before {
                 continue;
             }
-            knob.is_composite = true;
-            knob.choices.retain(|it| !it.includes(knob.current) || it.order() == knob.current.order());
+            let target = Target::New { spot, which, rank: flow.ranks[spot.statement] };
+            let new = |reader: &Self| Knob { site: site.clone(), anchor, ..reader.additions[which].clone() };
+            let knob = self.add(key, flow, spot.statement, target, new);
+            knob.earliest = knob.earliest.max(earliest);
+            knob.is_conditional |= flow.conditions[spot.statement] > flow.loops[spot.statement];
+            // Threads that return early come here too, and would miss a barrier that the others can have further up.
+            if is_exit && knob.kind == Kind::Barrier && site.opcode == knob.site.opcode {
+                knob.choices.retain(|it| it.scope() == Scope::Cluster || *it == Strength::NONE);
+            }
         }
     }
-}
-
-fn follows_init(flow: &Flow, index: usize) -> bool {
-    let opcode = |index: usize| &*flow.statements[index].site.opcode;
-    let accesses = |it: usize| {
-        is_landmark(&flow.statements[it]) && !matches!(mnemonic(opcode(it)), "bra" | "bar" | "barrier" | "fence")
-    };
-    flow.last_before(index, accesses).into_iter().flatten().any(|it| opcode(it).starts_with("mbarrier.init"))
-}
-
-/// Whether this is the `fence.sc` with which a library starts a `seq_cst` access.
-fn leads_access(flow: &Flow, index: usize) -> bool {
-    let fence = &flow.statements[index].site;
-    let Some((Kind::Fence, strength)) = opcode::read(&fence.opcode) else { return false };
-    let Some(Outline { site: access, .. }) = flow.statements[index + 1..].iter().find(|it| is_landmark(it)) else {
-        return false;
-    };
-    let (ours, theirs) = (OwnLines::of(fence), OwnLines::of(access));
-    let is_atomic = |(kind, it): (Kind, Strength)| {
-        matches!(kind, Kind::Load | Kind::Store | Kind::Update) && it.is_atomic() && it.scope() == strength.scope()
-    };
-    strength.order() == Order::SeqCst
-        && ours.through_library
-        && ours.places == theirs.places
-        && library_call(fence) == library_call(access)
-        && opcode::names_order(&access.opcode)
-        && opcode::read(&access.opcode).is_some_and(is_atomic)
 }

@@ -1,6 +1,7 @@
 //! Where in the PTX an instruction lands if the user puts it before a line of the source.
 
 use super::flow::{Flow, is_branch, is_landmark};
+use crate::knob::Anchor;
 use crate::opcode::{is_private, mnemonic};
 use scopewise_program::{Place, Site};
 use scopewise_report::OwnLines;
@@ -22,42 +23,94 @@ pub struct Point {
     /// Its first frame is the source line that it goes before, if there is one.
     pub site: Site,
     pub spot: Spot,
-    /// Whether it is named by its source line rather than by its line of PTX.
-    pub starts_line: bool,
+    pub anchor: Anchor,
+    /// If it is one of the spots of a source line, the first line from which nothing happens until that one.
+    pub earliest: Option<u32>,
 }
 
 fn line_of(place: &Place) -> (Arc<str>, u32) {
     (place.file.clone(), place.line)
 }
 
+/// Whether `lines` are further down than the first of `other`, in the same call of its function.
+fn is_below(lines: &[&Place], other: &[&Place]) -> bool {
+    let Some(level) = lines.len().checked_sub(other.len()) else { return false };
+    lines[level + 1..] == other[1..] && lines[level].file == other[0].file && lines[level].line > other[0].line
+}
+
+/// The user's lines of each statement. Where the compiler has moved the first access of a line below what later lines
+/// do, those count as part of it, since an instruction that the user puts before the line would come before them too.
+fn source_order<'a>(flow: &Flow<'a>) -> Vec<Vec<&'a Place>> {
+    let mut lines: Vec<Vec<&Place>> = flow.statements.iter().map(|it| OwnLines::of(&it.site).places).collect();
+    let counts: Vec<bool> =
+        flow.statements.iter().zip(&lines).map(|(it, lines)| is_landmark(it) && !lines.is_empty()).collect();
+    let mut landmarks: Vec<usize> = (0..lines.len()).filter(|&index| counts[index]).collect();
+    landmarks.sort_by_key(|&index| flow.ranks[index]);
+    let mut seen = HashSet::new();
+    for index in landmarks {
+        let own = lines[index].clone();
+        let is_access = matches!(mnemonic(&flow.statements[index].site.opcode), "ld" | "st");
+        for depth in (0..own.len()).filter(|&depth| seen.insert(line_of(own[depth])) && is_access) {
+            let mut open = vec![index];
+            while let Some(next) = open.pop() {
+                for last in flow.last_before(next, |it| counts[it]).into_iter().flatten() {
+                    if flow.ranks[last] < flow.ranks[next] && is_below(&lines[last], &own[depth..]) {
+                        lines[last] = own[depth..].to_vec();
+                        open.push(last);
+                    }
+                }
+            }
+        }
+    }
+    lines
+}
+
 pub fn points(flow: &Flow) -> Vec<Point> {
-    let lines: Vec<Vec<&Place>> = flow.statements.iter().map(|it| OwnLines::of(&it.site).places).collect();
+    let lines = source_order(flow);
     let counts = |index: usize| is_landmark(&flow.statements[index]) && !lines[index].is_empty();
+    let line = |index: usize| lines[index].first().copied().map(line_of);
     let branches = (0..lines.len()).filter(|&index| is_branch(&flow.statements[index]));
-    let branching: HashSet<_> = branches.filter_map(|index| lines[index].first().copied().map(line_of)).collect();
+    let branching: HashSet<_> = branches.clone().filter_map(line).collect();
+    let looping: HashSet<_> = branches.filter(|&index| flow.decides_loop(index)).filter_map(line).collect();
 
     let mut points = Vec::new();
     for (index, statement) in flow.statements.iter().enumerate().filter(|(_, it)| is_landmark(it)) {
-        points.push(Point { site: statement.site.clone(), spot: before(flow, index), starts_line: false });
         let earlier = if counts(index) { flow.last_before(index, counts) } else { Vec::new() };
+        let anchor = match earlier.iter().flatten().any(|&last| line(last) == line(index)) {
+            _ if lines[index].is_empty() => Anchor::Before,
+            true => Anchor::Inside,
+            false => Anchor::BeforeCopy,
+        };
+        points.push(Point { site: statement.site.clone(), spot: before(flow, index), anchor, earliest: None });
         for (depth, &place) in lines[index].iter().enumerate() {
             // The head of a loop is reached again from the lines below it, but what stands before it is not.
-            let may_head_loop = branching.contains(&line_of(place));
-            let callers = lines[index].len() - depth - 1;
+            let is_from_body =
+                |last: usize| branching.contains(&line_of(place)) && is_below(&lines[last], &lines[index][depth..]);
             let is_outside = |last: Option<usize>| {
-                let Some(last) = last else { return true };
-                let level = lines[last].iter().rev().nth(callers);
-                let is_below = level.is_some_and(|it| it.file == place.file && it.line > place.line)
-                    && lines[last].iter().rev().zip(lines[index].iter().rev()).take(callers).all(|(a, b)| a == b);
-                !(may_head_loop && is_below) && lines[last].iter().all(|it| line_of(it) != line_of(place))
+                last.is_none_or(|last| {
+                    !is_from_body(last) && lines[last].iter().all(|it| line_of(it) != line_of(place))
+                })
             };
-            let spot = match earlier.iter().filter(|&&last| is_outside(last)).count() {
-                0 => None,
-                all if all == earlier.len() => Some(before(flow, index)),
-                _ => before_labels(flow, index, &counts, &is_outside),
+            let outside: Vec<Option<usize>> = earlier.iter().copied().filter(|&last| is_outside(last)).collect();
+            let after_each = outside.iter().map(|&last| after(flow, last?)).collect::<Option<Vec<Spot>>>();
+            let spots = match after_each {
+                _ if outside.is_empty() => Vec::new(),
+                _ if outside.len() == earlier.len() => vec![before(flow, index)],
+                Some(spots) => spots,
+                None => before_labels(flow, index, &counts, &is_outside).into_iter().collect(),
             };
+            let level = |last: usize| {
+                lines[last].iter().rev().nth(lines[index].len() - depth - 1).filter(|it| it.file == place.file)
+            };
+            let above = outside.iter().map(|&last| level(last?).map(|it| it.line).filter(|&line| line < place.line));
+            let earliest = above.map(|line| line.map_or(place.line, |line| line + 1)).max().unwrap_or(place.line);
             let site = Site { frames: [place.clone()].into(), ..statement.site.clone() };
-            points.extend(spot.map(|spot| Point { site, spot, starts_line: true }));
+            let point = |spot, anchor| Point { site: site.clone(), spot, anchor, earliest: Some(earliest) };
+            points.extend(spots.into_iter().map(|spot| point(spot, Anchor::Before)));
+            let ends_body = !earlier.is_empty() && earlier.iter().all(|last| last.is_some_and(is_from_body));
+            if ends_body && depth == 0 && looping.contains(&line_of(place)) {
+                points.push(point(before(flow, index), Anchor::EndOfBody));
+            }
         }
     }
     points
@@ -72,6 +125,13 @@ fn before(flow: &Flow, mut index: usize) -> Spot {
         }
     }
     Spot { offset: flow.statements[index].whole.start, follows: false, statement: index }
+}
+
+/// Just after a statement that has only one way on.
+fn after(flow: &Flow, index: usize) -> Option<Spot> {
+    let statement = &flow.statements[index];
+    let is_simple = statement.successors == [index + 1] && mnemonic(&statement.site.opcode) != "call";
+    is_simple.then_some(Spot { offset: statement.whole.end, follows: true, statement: index })
 }
 
 /// For a statement that is also reached from its own line, as in a spin loop: the nearest place above it that is not.

@@ -5,39 +5,48 @@ use crate::draft::Purpose;
 use crate::knob::{self, Kind, Knob};
 use crate::launches::{WARP, size};
 use crate::trial::fails;
-use scopewise_program::Scope;
-use scopewise_report::{FaultKind, Remedy};
+use scopewise_program::{Order, Scope};
+use scopewise_report::{FaultKind, OwnLines, Remedy};
+use std::collections::{BTreeSet, HashSet};
 
 /// So many lines that never run are named.
 const MAX_NAMED: usize = 8;
 
-impl Search<'_, '_> {
-    /// Those of `open`, and of the accesses, that no execution reaches. Says which lines never run.
-    pub(super) fn unreached(&self, open: &[usize], remedy: &mut Remedy) -> Vec<usize> {
+impl<'a> Search<'_, 'a> {
+    /// Those of `open`, and of the accesses, that no execution reaches.
+    pub(super) fn unreached(&self, open: &[usize]) -> Vec<usize> {
         let mut left: Vec<usize> =
             (0..self.knobs.len()).filter(|it| open.contains(it) || self.knobs[*it].is_access()).collect();
-        let mut reached = Vec::new();
         while !left.is_empty() {
             let findings = self.trials.run(&self.settings, Purpose::Trap(&left), Some(PROBE)).findings;
             let trapped = findings.faults.iter().filter(|fault| fault.kind == FaultKind::Assertion);
             let Some(step) = trapped.flat_map(|fault| &fault.culprits).next() else { break };
-            let count = left.len();
-            reached.extend(left.extract_if(.., |knob| self.knobs[*knob].lines.contains(&step.site.line)));
-            // Of plain accesses it is enough to know that their line runs.
-            let is_known = |knob: &Knob| reached.iter().any(|&it| self.knobs[it].position() == knob.position());
-            left.retain(|&knob| {
-                self.knobs[knob].current.is_atomic() || open.contains(&knob) || !is_known(&self.knobs[knob])
-            });
-            if left.len() == count {
+            if left.extract_if(.., |knob| self.knobs[*knob].lines.contains(&step.site.line)).count() == 0 {
                 break;
             }
         }
-        let runs = |position: &_| {
-            reached.iter().flat_map(|&it| self.knobs[it].sites()).any(|it| knob::position(it) == *position)
+        left
+    }
+
+    /// The accesses of the source that never run, which the report is told of. A library has paths that a call does not
+    /// take, and a compiler makes copies of other widths, so those count only if no access like them runs.
+    pub(super) fn unseen(&self, unreached: &[usize], remedy: &mut Remedy) -> Vec<&'a Knob> {
+        let likeness = |knob: &Knob| {
+            let is_own = !OwnLines::of(&knob.site).through_library;
+            is_own.then_some((knob.kind, knob.site.opcode.contains(".shared")))
         };
-        let mut lines: Vec<_> = left.iter().map(|&knob| self.knobs[knob].position()).filter(|it| !runs(it)).collect();
-        lines.sort();
-        lines.dedup();
+        let accesses = self.knobs.iter().enumerate().filter(|(_, knob)| knob.is_access());
+        let (never, reached): (Vec<_>, Vec<_>) = accesses.partition(|(number, _)| unreached.contains(number));
+        let seen: HashSet<_> = reached
+            .iter()
+            .flat_map(|(_, knob)| knob.sites().map(|site| (knob::position(site), likeness(knob))))
+            .collect();
+        let unseen: Vec<&Knob> = never
+            .into_iter()
+            .map(|it| it.1)
+            .filter(|knob| !seen.contains(&(knob.position(), likeness(knob))))
+            .collect();
+        let lines: BTreeSet<_> = unseen.iter().map(|knob| knob.position()).collect();
         if !lines.is_empty() {
             let named = lines.iter().take(MAX_NAMED).map(|(file, line)| match file.rsplit(['/', '\\']).next() {
                 Some("") | None => format!("line {line}"),
@@ -47,9 +56,9 @@ impl Search<'_, '_> {
             let all = named.chain(more).collect::<Vec<_>>().join(", ");
             remedy
                 .notes
-                .push(format!("some code never runs at these launches, so what only it needs looks needless: {all}"));
+                .push(format!("some accesses never run at these launches; choose `--arg` so that they do: {all}"));
         }
-        left
+        unseen
     }
 
     /// Why these launches cannot tell whether the knob is needed, if they cannot.
@@ -57,19 +66,19 @@ impl Search<'_, '_> {
         let program = &self.trials.draft.program;
         let cluster = program.launches.iter().map(|launch| size(launch.cluster)).max().unwrap_or(1);
         let given = program.launches.iter().map(|launch| (launch.grid, launch.block));
-        let shapes = given.chain(self.trials.launches.iter().filter_map(|launch| launch.shape));
+        let shapes = given.chain(self.trials.shapes());
         let (blocks, threads) = shapes.fold((0, 0), |most, it| (size(it.0).max(most.0), size(it.1).max(most.1)));
         match (knob.kind, knob.current.scope()) {
             (Kind::ProxyFence, _) => None,
             (_, Scope::Sys) if program.extent() == Scope::Sys => None,
             (_, Scope::Gpu | Scope::Sys) if blocks <= cluster && cluster > 1 => {
-                Some("no launch with two clusters passes")
+                Some("no launch that passes has two clusters")
             }
-            (_, Scope::Gpu | Scope::Sys) => (blocks < 2).then_some("no launch with two blocks passes"),
+            (_, Scope::Gpu | Scope::Sys) => (blocks < 2).then_some("no launch that passes has two blocks"),
             (Kind::Barrier, Scope::Cta) if !has_one_warp_at_most => {
-                (threads <= WARP).then_some("no launch with two warps in a block passes")
+                (threads <= WARP).then_some("no launch that passes has two warps in a block")
             }
-            _ => (threads < 2 && cluster < 2).then_some("no launch with two threads in a block passes"),
+            _ => (threads < 2 && cluster < 2).then_some("no launch that passes has two threads in a block"),
         }
     }
 
@@ -80,4 +89,15 @@ impl Search<'_, '_> {
         (knob.is_looped && !knob.is_access() && !runs_again())
             .then_some("its loop does not go round twice at these launches")
     }
+}
+
+/// Why the knob stays, if it could order one of the accesses that never run. Without line information those may be mere
+/// copies from unrolling.
+pub(super) fn may_order(knob: &Knob, unseen: &[&Knob]) -> Option<&'static str> {
+    let is_within_reach =
+        |access: &&Knob| !access.site.opcode.contains(".shared") || knob.current.scope() <= Scope::Cluster;
+    let orders = !knob.is_access() || knob.current.order() != Order::Relaxed;
+    let mut certain = unseen.iter().copied().filter(|access| !access.site.frames.is_empty());
+    (orders && certain.any(|access| is_within_reach(&access)))
+        .then_some("an access that it may order never runs at these launches")
 }

@@ -8,8 +8,8 @@ use crate::launches;
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use crate::wording;
-use scopewise_program::{Order, Scope};
-use scopewise_report::{Fault, Findings, Kept, Remedy, shape_name};
+use scopewise_program::{Op, Order, Scope};
+use scopewise_report::{Fault, Findings, Kept, OwnLines, Remedy};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
@@ -17,8 +17,9 @@ use std::collections::{BTreeMap, HashSet};
 const PROBE: Patience = Patience(20, 5.0);
 const WIDER_LAUNCH_SECONDS: f64 = 3.0;
 
-const BY_VALUE: &str = "an order that only decides what one racing atomic reads of another is kept only if an assertion \
-                        or a race depends on it";
+const BY_VALUE: &str = "with these edits, racing atomics can read values that they could not: only your assertions say \
+                        that this is harmless";
+const CALLERS: &str = "an edit inside a function also changes its other callers, which were not checked";
 const OUTSIDE: &str = "system scope is weakened on the word of this launch alone: if the host, another launch or \
                        another GPU takes part, relax a scenario instead";
 const TWINS: &str = "the PTX does not tell apart the unrolled copies of some lines, which are therefore weakened together \
@@ -33,6 +34,10 @@ struct Search<'t, 'a> {
     settings: Settings,
     /// What stands in for an atomic access that never races, so that to let it race is a fault.
     pins: BTreeMap<usize, Strength>,
+    /// How many there are with these settings and pins.
+    executions: u64,
+    /// Whether a weakening has made them more.
+    sees_more: bool,
 }
 
 /// Returns the settings, and what the check finds with them.
@@ -44,25 +49,37 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
         return (draft.unchanged(), original);
     }
     let mut has_one_warp_at_most = false;
-    remedy.notes = launches::widen(draft, &mut |shape| {
-        let findings = trials.try_launch(shape, &draft.unchanged(), WIDER_LAUNCH_SECONDS);
-        has_one_warp_at_most |= findings.error.is_some() && draft.launch.is_some_and(|given| given.0 == shape.0);
+    remedy.notes = launches::widen(draft, &mut |variant| {
+        let findings = trials.try_launch(variant, &draft.unchanged(), WIDER_LAUNCH_SECONDS);
+        has_one_warp_at_most |=
+            findings.error.is_some() && draft.launch.is_some_and(|given| given.0 == variant.shape.0);
         findings
     });
-    let mut search = Search { trials, knobs: &draft.knobs, settings: draft.unchanged(), pins: BTreeMap::new() };
+    trials.prune();
+    let mut search = Search {
+        trials,
+        knobs: &draft.knobs,
+        settings: draft.unchanged(),
+        pins: BTreeMap::new(),
+        executions: 0,
+        sees_more: false,
+    };
     let mut open: Vec<usize> = (0..draft.knobs.len()).filter(|&knob| !search.weaker(knob).is_empty()).collect();
     let mut held = Vec::new();
     if draft.dialect == Dialect::Ptx {
-        let unreached = search.unreached(&open, remedy);
+        let unreached = search.unreached(&open);
+        let unseen = search.unseen(&unreached, remedy);
         open.retain(|&number| {
             let knob = &draft.knobs[number];
             let why = knob.held().or(unreached.contains(&number).then_some("it never runs at these launches"));
             let why = why.or_else(|| search.untested(knob, has_one_warp_at_most)).or_else(|| search.unrepeated(number));
+            let why = why.or_else(|| blind::may_order(knob, &unseen));
             held.extend(why.map(|why| (number, why)));
             why.is_none()
         });
         let atomics = draft.knobs.iter().enumerate().filter(|(_, knob)| knob.is_access() && knob.current.is_atomic());
         atomics.filter(|(number, _)| !unreached.contains(number)).for_each(|(number, _)| search.pin(number));
+        search.executions = search.check(search.settings.clone(), true).executions;
         remedy.kept = search.leave_seq_cst(&mut open);
     }
     open.sort_by_key(|&number| {
@@ -97,11 +114,13 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
     }
     let mut changed = draft.knobs.iter().zip(&search.settings).filter(|(knob, strength)| knob.current != **strength);
     if draft.dialect == Dialect::Ptx && changed.clone().next().is_some() {
+        let is_in_callee = changed.clone().any(|(knob, _)| OwnLines::of(&knob.site).places.len() > 1);
         let is_alone = draft.program.extent() < Scope::Sys;
         remedy
             .notes
             .extend((is_alone && changed.any(|(knob, _)| knob.current.scope() == Scope::Sys)).then(|| OUTSIDE.into()));
-        remedy.notes.push(BY_VALUE.into());
+        remedy.notes.extend(search.sees_more.then(|| BY_VALUE.into()));
+        remedy.notes.extend(is_in_callee.then(|| CALLERS.into()));
     }
     (search.settings, findings)
 }
@@ -127,8 +146,13 @@ impl Search<'_, '_> {
     fn weaker(&self, number: usize) -> Vec<Strength> {
         let (knob, now) = (&self.knobs[number], self.settings[number]);
         let is_fixed = knob.is_new || knob.spelling == Spelling::Volatile;
-        let is_offered =
-            |it: &Strength| !is_fixed && *it != now && now.includes(*it) && (!knob.is_access() || it.is_atomic());
+        // A load or a store that never races passes at any scope, whichever blocks share its word.
+        let is_data =
+            self.pins.get(&number) == Some(&Strength::PLAIN) && self.trials.draft.program.extent() < Scope::Sys;
+        let least = if is_data { knob.current.scope().min(Scope::Gpu) } else { Scope::Thread };
+        let is_offered = |it: &Strength| {
+            !is_fixed && *it != now && now.includes(*it) && it.scope() >= least && (!knob.is_access() || it.is_atomic())
+        };
         let mut weaker: Vec<Strength> = knob.choices.iter().copied().filter(is_offered).collect();
         weaker.sort_by_key(|&it| knob.cost(it));
         weaker
@@ -137,6 +161,23 @@ impl Search<'_, '_> {
     fn run(&self, number: usize, strength: Strength, is_pinned: bool) -> Trial {
         let mut settings = self.settings.clone();
         settings[number] = strength;
+        self.check(settings, is_pinned)
+    }
+
+    /// Whether a weakening passes and may be made. If it lets racing atomics read what they could not, only assertions
+    /// can say that this is harmless.
+    fn admits(&mut self, trial: &Trial) -> bool {
+        let program = &self.trials.draft.program;
+        let mut instrs = program.launches.iter().flat_map(|launch| launch.code.instrs());
+        let sees_more = self.trials.draft.dialect == Dialect::Ptx && trial.executions > self.executions;
+        let admits = passes(&trial.findings) && (!sees_more || instrs.any(|instr| matches!(instr.op, Op::Fail(_))));
+        if admits {
+            (self.executions, self.sees_more) = (trial.executions, self.sees_more || sees_more);
+        }
+        admits
+    }
+
+    fn check(&self, mut settings: Settings, is_pinned: bool) -> Trial {
         for (&knob, &pin) in self.pins.iter().filter(|_| is_pinned) {
             settings[knob] = settings[knob] & pin;
         }
@@ -160,18 +201,20 @@ impl Search<'_, '_> {
     fn leave_seq_cst(&mut self, open: &mut Vec<usize>) -> Vec<Kept> {
         let knobs = self.knobs;
         let is_seq_cst = |number: &usize| knobs[*number].is_access() && knobs[*number].current.order() == Order::SeqCst;
-        let Some(first) = open.iter().copied().find(is_seq_cst) else { return Vec::new() };
+        if !open.iter().any(is_seq_cst) {
+            return Vec::new();
+        }
         let before = self.settings.clone();
         for number in open.iter().copied().filter(is_seq_cst) {
             let strongest = knob::orders(knobs[number].kind).last().copied().unwrap_or(Order::AcqRel);
             self.settings[number] = Strength::new(strongest, before[number].scope());
         }
-        let findings = self.run(first, self.settings[first], true).findings;
-        if passes(&findings) {
+        let trial = self.check(self.settings.clone(), true);
+        if self.admits(&trial) {
             return Vec::new();
         }
         self.settings = before;
-        let fault = findings.faults.into_iter().next().map(|fault| Fault { help: None, ..fault });
+        let fault = trial.findings.faults.into_iter().next().map(|fault| Fault { help: None, ..fault });
         let why = "stays, as the `seq_cst` accesses cannot all do without that order, and it holds only among those that have it";
         open.extract_if(.., |it| is_seq_cst(it))
             .flat_map(|it| kept(&knobs[it], knobs[it].current, why, fault.clone()))
@@ -188,7 +231,7 @@ impl Search<'_, '_> {
                         return;
                     } else if refused.iter().any(|it| it.0 == number && it.1.includes(strength)) {
                         continue;
-                    } else if passes(&self.run(number, strength, true).findings) {
+                    } else if self.admits(&self.run(number, strength, true)) {
                         self.settings[number] = strength;
                         break;
                     }
@@ -217,9 +260,15 @@ impl Search<'_, '_> {
             trial = self.run(number, weaker, true);
             notes.push(AS_DATA.to_owned());
         }
-        notes.extend(trial.shape.map(|shape| format!("this is at {}", shape_name(shape))));
+        notes.extend(trial.variant.map(|variant| format!("this is at {}", variant.name())));
         notes.extend((!knob.twins.is_empty()).then(|| TWINS.to_owned()));
         let need = wording::need(knob, now, weaker);
+        if passes(&trial.findings) {
+            let why = format!(
+                "stays: if it were to {need}, racing atomics could read values that they now cannot, and no assertion says that this is harmless"
+            );
+            return kept(knob, now, &why, None);
+        }
         let Some(mut fault) = trial.findings.faults.into_iter().next() else {
             let why = trial.findings.gaps.first().map_or("the search takes too long", |gap| &gap.message);
             return kept(knob, now, &format!("is not shown to be able to {need}: {why}"), None);

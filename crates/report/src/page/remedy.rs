@@ -21,7 +21,7 @@ pub(super) fn sections(out: &mut Markup, report: &Report, remedy: &Remedy, id: &
 fn edits(out: &mut Markup, report: &Report, edits: &[Edit], id: String) {
     let mut listing = Listing::new(&report.sources, id);
     put!(out, "<section>\n<h2>Edits</h2>\n<ol>\n");
-    for Edit { site, message, checked_as } in edits {
+    for Edit { site, message, checked_as, .. } in edits {
         listing.add_advice(site, message.clone());
         put!(out, "<li>");
         out.sentence(message);

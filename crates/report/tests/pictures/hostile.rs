@@ -25,7 +25,7 @@ fn reports(name: &str) -> Vec<Report> {
     litmus.witness = Some(fault.execution);
     let (fault, mut remedy) = (race(name).findings.faults.remove(0), Remedy::new(Goal::Fix));
     let site = fault.culprits[0].site.clone();
-    remedy.edits.push(Edit { site: site.clone(), message: text(), checked_as: Some(text()) });
+    remedy.edits.push(Edit { site: site.clone(), message: text(), checked_as: Some(text()), earliest: None });
     remedy.kept.push(Kept { site, message: text(), fault: Some(fault.clone()) });
     (remedy.repaired, remedy.notes, remedy.output) = (vec![fault], vec![text()], Some(text()));
     let advised = Report { remedy: Some(remedy), ..race(name) };

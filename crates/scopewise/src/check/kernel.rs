@@ -12,6 +12,8 @@ use scopewise_scenario::{check_cooperative, check_vendor, place_launch};
 use std::path::Path;
 
 const PTX_LEVEL: &str = "the compiled PTX is what runs: the verdict is about it, not about the C++ or other source";
+const ONLY_THESE_ARGUMENTS: &str =
+    "it holds only for the arguments given: choose them so that every loop repeats and every queue wraps round";
 const NO_AMD_PLATFORM: &str =
     "every atomic does what it says, which on AMD depends on the machine and the memory: `--platform` checks that";
 
@@ -105,11 +107,17 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
     });
     if let Some(goal) = settings.goal {
         let draft = Draft::kernel(&report.sources.input.text, launched.program)?;
-        (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, shape, job| {
+        (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, variant, job| {
+            let shape = variant.map(|variant| variant.shape);
             shape.map_or(Ok(()), |(grid, _)| fits(grid))?;
-            let launched = launch(&scopewise_ptx::Module::parse(text)?, shape, settings)?;
+            let mut launched = launch(&scopewise_ptx::Module::parse(text)?, shape, settings)?;
+            variant.inspect(|variant| variant.fill(&mut launched.program));
             Ok(search(&launched.program, model, settings, job))
         });
+        let has_arguments = !settings.launch.args.is_empty();
+        if let Some(remedy) = report.remedy.as_mut().filter(|remedy| has_arguments && !remedy.edits.is_empty()) {
+            remedy.notes.insert(0, ONLY_THESE_ARGUMENTS.to_owned());
+        }
     } else {
         report.findings = search(&launched.program, model, settings, job);
     }

@@ -6,8 +6,8 @@ use crate::batch::{self, Job};
 use crate::files;
 use scopewise_launch::Vendor;
 use scopewise_program::InputError;
-use scopewise_remedy::{Checker, Draft};
-use scopewise_report::{Failure, Findings, Goal, Remedy, Report, Shape, Verdict};
+use scopewise_remedy::{Checker, Draft, Variant};
+use scopewise_report::{Failure, Findings, Goal, Remedy, Report, Verdict};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -38,6 +38,7 @@ pub fn run(goal: Goal, args: &Args) -> Verdict {
         super::fill(&settings, job, report);
         // Whatever ended the job early, a script finds its list of edits.
         report.remedy.get_or_insert_with(|| Remedy::new(goal));
+        report.fit_edits_to_source();
         if let Some(output) = &args.output
             && let Err(error) = write(output, report)
         {
@@ -98,12 +99,12 @@ pub fn check_language(settings: &Settings<'_>, language: Language) -> Result<(),
 }
 
 /// Checks a text, at the user's launch or at this one, within this job.
-type Check<'a> = &'a dyn Fn(&str, Option<Shape>, &Job) -> Result<Findings, Failure>;
+type Check<'a> = &'a dyn Fn(&str, Option<&Variant>, &Job) -> Result<Findings, Failure>;
 
 struct Parts<'a>(&'a Job, Check<'a>);
 
 impl Checker for Parts<'_> {
-    fn check(&self, text: &str, launch: Option<Shape>, patience: Option<Duration>) -> Findings {
+    fn check(&self, text: &str, launch: Option<&Variant>, patience: Option<Duration>) -> Findings {
         if self.stopped() {
             return Findings { stopped: true, ..Findings::default() };
         }

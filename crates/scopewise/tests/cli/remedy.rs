@@ -69,17 +69,18 @@ const ACQ_REL: &str =
 fn a_barrier_is_as_wide_as_larger_launches_need() {
     assert_edits(
         &advise("fix", "warp_synchronous --block 64"),
-        &["reads another lane: add `__syncwarp()` before this line"],
+        &["reads another lane: add `__syncwarp()` before this statement"],
     );
     let report = advise("fix", "reused_tile --block 2 --arg buf --arg 2");
-    assert_edits(&report, &["overwrites the tile: add `__syncthreads()` before this line"]);
+    assert_edits(&report, &["overwrites the tile: add `__syncthreads()` before this statement"]);
     assert_eq!(report["repaired"][0]["kind"], "race");
     assert_edits(&advise("fix", "reused_tile --block 64 --arg buf --arg 1"), &[]);
 }
 
 #[test]
 fn a_fence_is_as_wide_as_larger_launches_need() {
-    let add = "add `cuda::atomic_thread_fence(cuda::memory_order_acq_rel, cuda::thread_scope_device)` before this line";
+    let add =
+        "add `cuda::atomic_thread_fence(cuda::memory_order_acq_rel, cuda::thread_scope_device)` before this statement";
     let edits = [format!("raises a volatile flag: {add}"), format!("reads after a volatile flag: {add}")];
     assert_edits(&advise("fix", "last_thread --block 2"), &[&edits[0], &edits[1]]);
 }
@@ -142,7 +143,7 @@ fn what_no_launch_tests_is_kept() {
     );
     assert_kept(
         &advise("relax", "one_block --block 4"),
-        &format!("one block only: {fence}: no launch with two blocks passes"),
+        &format!("one block only: {fence}: no launch that passes has two blocks"),
     );
 }
 
@@ -168,6 +169,37 @@ fn nothing_is_advised_that_rests_on_more_than_the_user_writes() {
         assert!(listed(&report, "kept").iter().any(|it| it.contains(reason)), "{report:#}");
         assert_eq!(listed(&report, "edits").len(), usize::from(kernel == "expect_tx"), "{report:#}");
     }
+}
+
+#[test]
+fn a_barrier_goes_where_the_source_needs_it_wherever_the_compiler_put_the_accesses() {
+    let add = "add `__syncthreads()`";
+    for (options, edit) in [
+        ("forwarded --block 64", format!("reads a broadcast: {add} before this statement")),
+        ("sunk --block 64", format!("read only by some: {add} before this statement")),
+        (
+            "early_return --block 64 --arg buf --arg 40",
+            format!("after some have returned: {add} before this statement"),
+        ),
+        ("unrolled_body --block 64", format!("loses its loop: {add} before this statement")),
+        ("half_warp --block 64", "reads within half a warp: add `__syncwarp(0xffff)`".to_owned()),
+    ] {
+        assert_edits(&advise("fix", options), &[&edit]);
+    }
+}
+
+#[test]
+fn barriers_that_need_more_warps_other_data_or_another_axis_stay() {
+    for kernel in ["tree", "gather", "rows", "predicated"] {
+        assert_edits(&advise("relax", &format!("{kernel} --grid 2 --block 64")), &[]);
+    }
+}
+
+#[test]
+fn a_seqlock_without_assertions_keeps_its_orders() {
+    let report = advise("relax", "seqlock --grid 2");
+    assert_edits(&report, &[]);
+    assert!(listed(&report, "kept").iter().any(|it| it.contains("no assertion says")), "{report:#}");
 }
 
 #[test]
