@@ -42,7 +42,7 @@ pub struct Lexer<'a> {
     pub previous_end: u32,
     /// Where `rest` ends.
     end: usize,
-    /// The bytes of all tokens so far.
+    /// The bytes of all tokens before the next.
     pub scanned: usize,
 }
 
@@ -70,10 +70,10 @@ impl<'a> Lexer<'a> {
     /// Returns the next token and moves past it.
     pub fn advance(&mut self) -> Parsed<Token<'a>> {
         (self.previous_line, self.previous_end) = (self.line, (self.end - self.rest.len()) as u32);
+        self.scanned += (self.previous_end - self.start) as usize;
         self.skip_blanks()?;
         self.start = (self.end - self.rest.len()) as u32;
-        let (before, next) = (self.rest.len(), self.scan()?);
-        self.scanned += before - self.rest.len();
+        let next = self.scan()?;
         Ok(std::mem::replace(&mut self.token, next))
     }
 

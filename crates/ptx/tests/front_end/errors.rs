@@ -75,7 +75,7 @@ fn input_past_the_limits_is_refused() {
 fn a_function_that_is_large_in_any_way_is_inlined_less_often() {
     let registers: String = (0..70_000).map(|number| format!("x{number}, ")).collect();
     let long = "x".repeat(100_000);
-    for leaf in [format!(".reg .b32 {registers} x;"), format!(".reg .b32 {long}; mov.b32 {long}, 0;")] {
+    for leaf in [format!(".reg .b32 {registers} x;"), format!(".reg .b32 {long}; nanosleep {long};")] {
         let callers: String = (0..16).map(|i| format!(".func f{}() {{ call f{i}; call f{i}; }}", i + 1)).collect();
         let text = module(&format!(".func f0() {{ {leaf} st.local.u8 [0], 0; }} {callers}"), "call f16;");
         let program = launch(&text, "").unwrap().program;
