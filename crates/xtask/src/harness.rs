@@ -57,13 +57,13 @@ fn assemble(suite: &Suite, test: &Path) -> Result<bool> {
     if report["verdict"] != "ok" {
         return refusal(&report).map(|_| false).ok_or_else(|| summary(&report).into());
     }
-    ptxas(&ptx).map(|()| true)
+    ptxas(&ptx, &["-arch=sm_90"]).map(|()| true)
 }
 
 /// Has ptxas assemble a file, beside itself.
-pub fn ptxas(ptx: &Path) -> Result<()> {
+pub fn ptxas(ptx: &Path, options: &[&str]) -> Result<()> {
     let mut ptxas = Command::new(crate::nvcc().with_file_name("ptxas"));
-    succeed(ptxas.args(["-arch=sm_90", "-Werror", "-o"]).arg(ptx.with_extension("cubin")).arg(ptx))
+    succeed(ptxas.args(options).args(["-Werror", "-o"]).arg(ptx.with_extension("cubin")).arg(ptx))
 }
 
 /// Returns the program, which is in `directory`.

@@ -42,7 +42,8 @@ pub fn try_on(binary: &Path, name: &str, ptx: &Path, label: &Label) -> Result<St
     if again["verdict"] != "ok" {
         return Err(format!("what `{command}` wrote is {}", summary(&again)).into());
     }
-    ptxas(&output)?;
+    // Triton's target is sm_90a, and Rust's panics are left to the linker.
+    ptxas(&output, &["-arch=sm_90a", "--compile-only"])?;
     if (command, pair) == ("relax", "last_block_reduce") {
         let text = read(&output)?;
         let (before, after) = text.split_once("atom.").ok_or("the ticket is gone")?;

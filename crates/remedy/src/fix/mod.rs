@@ -12,9 +12,9 @@ use crate::launches::size;
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use cover::{Raise, makes};
-use scopewise_program::{Scope, Site};
+use scopewise_program::{Order, Scope, Site};
 use scopewise_report::{Fault, FaultKind, Findings, Gap, Remedy};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A probe that runs out of time only makes what is learnt weaker.
 const PROBE: Patience = Patience(6, 0.4);
@@ -26,6 +26,8 @@ const SHORTCUT: Patience = Patience(20, 1.0);
 const CANDIDATE: Patience = Patience(20, 4.0);
 /// For the whole search, unless the user has set a limit.
 const LIMIT: Patience = Patience(200, 60.0);
+/// For the whole search once it has a repair, from the time that this took.
+const POLISH: Patience = Patience(3, 8.0);
 /// So many candidates are put aside as undecided before the search gives up, or waits longer.
 const MAX_UNDECIDED: usize = 3;
 /// A last resort that has more knobs than this is not tried.
@@ -50,6 +52,10 @@ struct Search<'t, 'a> {
     /// Probes that did not fail. Nothing is learnt from one that includes any of them.
     barren: Vec<Settings>,
     start: Instant,
+    /// How long it took to find the first repair.
+    found_after: Option<Duration>,
+    /// Whether `fence.sc` is on offer. In a kernel it is rarely needed, and makes a search far longer.
+    has_seq_cst: bool,
     /// The first of those that were put aside and then given more time.
     fallback: Option<(Settings, Findings)>,
     /// How long a probe may take.
@@ -99,6 +105,8 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
         best,
         start: Instant::now(),
         fallback: None,
+        found_after: None,
+        has_seq_cst: draft.dialect != Dialect::Ptx,
     };
     search.offer();
     search.learn(draft.unchanged(), original.faults.clone());
@@ -172,7 +180,11 @@ impl Search<'_, '_> {
         let widest = program.extent().max(knob.current.scope());
         let is_useful = |it: &Strength| {
             let is_idle = is_alone && it.scope() <= Scope::Cta && matches!(knob.kind, Kind::Fence | Kind::Barrier);
-            *it != knob.current && it.includes(knob.current) && it.scope() <= widest && !is_idle
+            *it != knob.current
+                && it.includes(knob.current)
+                && it.scope() <= widest
+                && !is_idle
+                && (self.has_seq_cst || it.order() == knob.current.order() || it.order() != Order::SeqCst)
         };
         knob.choices.iter().copied().filter(is_useful).collect()
     }
@@ -240,7 +252,8 @@ impl Search<'_, '_> {
     /// Whether the user, or failing that our own limit, says to stop.
     fn is_over(&self) -> bool {
         let (checker, limit) = (self.trials.checker, LIMIT.after(self.trials.launches[0].took));
-        checker.stopped() || !checker.has_time_limit() && self.start.elapsed() > limit
+        let limit = self.found_after.map(|took| POLISH.after(took)).or((!checker.has_time_limit()).then_some(limit));
+        checker.stopped() || limit.is_some_and(|limit| self.start.elapsed() > limit)
     }
 
     fn cost(&self, settings: &Settings) -> u64 {
@@ -263,6 +276,7 @@ impl Search<'_, '_> {
         for (knob, offers) in self.knobs.iter().zip(&mut self.offers) {
             offers.retain(|&offer| knob.extra_cost(offer) <= cost);
         }
+        self.found_after.get_or_insert(self.start.elapsed());
         self.barren.push(settings.clone());
         self.best = Some((settings, findings));
     }
@@ -337,10 +351,19 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Offers more once all that was on offer fails: first the plain accesses of a flag that is polled, or loads that
+    /// Offers more once all that was on offer fails: first `fence.sc`, then the plain accesses of a flag that is polled, or loads that
     /// are not coherent, then barriers for parts of a warp, and then places inside source lines. False if there is no more.
     fn wake(&mut self) -> bool {
         let Some((settings, faults)) = self.failures.last().cloned() else { return false };
+        if !std::mem::replace(&mut self.has_seq_cst, true) {
+            for knob in
+                (0..self.knobs.len()).filter(|it| self.knobs[*it].kind == Kind::Fence && !self.dormant.contains(it))
+            {
+                self.offers[knob] = self.useful(&self.knobs[knob]);
+            }
+            self.learn(settings, faults);
+            return true;
+        }
         let racing = faults.iter().filter(|fault| fault.kind == FaultKind::Race).flat_map(|fault| &fault.culprits);
         let sites: Vec<&Site> = racing.map(|step| &step.site).collect();
         let races = |knob: &Knob| knob.is_access() && sites.iter().any(|site| knob.lines.contains(&site.line));
