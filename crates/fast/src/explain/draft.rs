@@ -24,6 +24,11 @@ impl Moment {
             (ours, theirs) => ours == theirs,
         }
     }
+
+    /// Its place in the execution. An access without an event is before the event that came next.
+    pub fn when(&self) -> impl Ord + use<> {
+        (self.stamp.passed, self.event.map_or(self.stamp.time as usize, EventId::index), self.event)
+    }
 }
 
 pub(super) struct Draft {
@@ -46,6 +51,12 @@ pub(super) fn fault(kind: FaultKind, message: String, culprits: Vec<Moment>) -> 
 }
 
 impl Draft {
+    /// Puts the steps in the order of the execution, each once.
+    pub fn order_steps(&mut self) {
+        self.steps.sort_by_key(Moment::when);
+        self.steps.dedup_by(|later, earlier| later.is(earlier));
+    }
+
     pub fn into_words(self) -> Fault {
         let Draft { kind, message, culprits, steps, notes, help, .. } = self;
         let [culprits, steps] = [culprits, steps].map(|all| all.into_iter().map(|moment| moment.step).collect());

@@ -30,8 +30,7 @@ impl Search<'_> {
         for moment in draft.steps.iter().chain(&draft.culprits).chain(&draft.context) {
             moments.extend((!moments.iter().any(|known| known.is(moment))).then_some(moment));
         }
-        // An access without an event is before the event that came next.
-        moments.sort_by_key(|it| (it.stamp.passed, it.event.map_or(it.stamp.time as usize, EventId::index), it.event));
+        moments.sort_by_key(|moment| moment.when());
         let passings = self.passings(draft, &moments);
 
         let (mut execution, mut shown, mut passed) = (Execution::default(), Vec::new(), Vec::new());
@@ -168,7 +167,7 @@ impl Search<'_> {
         everyone.filter_map(|(round, thread)| Some((self.in_round(round, thread)?, thread))).collect()
     }
 
-    fn passed_by(&self, thread: ThreadId, range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+    pub(super) fn passed_by(&self, thread: ThreadId, range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
         range.filter(move |&index| self.passages[index].has(thread))
     }
 
@@ -185,7 +184,7 @@ impl Search<'_> {
         found.map(|index| (index, second.thread))
     }
 
-    fn passed_op(&self, thread: ThreadId, passage: usize) -> &Op {
+    pub(super) fn passed_op(&self, thread: ThreadId, passage: usize) -> &Op {
         &self.program.launch(thread).code.instrs()[self.passages[passage].pc as usize].op
     }
 

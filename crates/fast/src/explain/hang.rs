@@ -62,6 +62,7 @@ impl Search<'_> {
         polled.sort_unstable();
         polled.dedup();
         polled.into_iter().take(MAX_PLACES).for_each(|location| self.describe_polled(&mut fault, location, cycles));
+        fault.order_steps();
         if cycles && (places.len() > 1 || places[0].2 > 0) {
             let note = "every thread keeps its turn, but one that polls can always look at the wrong moment: nothing \
                         promises that it ever sees a passing value, or gets a lock that others keep taking";

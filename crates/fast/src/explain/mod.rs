@@ -7,6 +7,7 @@ mod hang;
 mod history;
 mod platform;
 mod race;
+mod silence;
 
 use crate::barrier::DIVERGENT;
 use crate::fault::{Problem, Undefined};
@@ -25,9 +26,10 @@ fn scope_name(scope: Scope) -> &'static str {
     ["thread", "wavefront", "block", "cluster", "device", "system"][scope as usize]
 }
 
-/// Where another thread is, given the narrowest scope that holds both.
-fn whereabouts(distance: Scope) -> &'static str {
+/// Where a thread is that `scope` leaves out, given the narrowest scope that holds both.
+fn whereabouts(distance: Scope, scope: Scope) -> &'static str {
     match distance {
+        Scope::Gpu if scope == Scope::Cluster => "in another cluster",
         Scope::Thread | Scope::Wavefront | Scope::Cta => "in the same block",
         Scope::Cluster | Scope::Gpu => "in another block",
         Scope::Sys => "on another device",

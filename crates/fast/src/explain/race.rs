@@ -76,7 +76,7 @@ impl Search<'_> {
                 for (party, moment) in [second, first].iter().zip(culprits).filter(|it| it.0.access.scope < distance) {
                     fault.missing.push((moment, Lack::Scope(party.access.scope, distance)));
                 }
-                let (narrow, there) = (scope_name(narrow), whereabouts(distance));
+                let (narrow, there) = (scope_name(narrow), whereabouts(distance, narrow));
                 fault.notes.push(format!("one access is {narrow}-scoped and the other thread is {there} (ISA §8.7)"));
                 let assumable = first.access.class == Class::Mbarrier;
                 let or = if assumable { ", or rely on the hardware with `--assume cluster-mbarriers`" } else { "" };
@@ -137,7 +137,10 @@ impl Search<'_> {
         let (write, read) = (self.graph.event(hand_off.write), self.graph.event(hand_off.read));
         let (writer, reader) = (self.thread_name(write.stamp.thread), self.thread_name(read.stamp.thread));
         let distance = self.distance(write.stamp.thread, read.stamp.thread);
-        let (there, scope) = (whereabouts(distance), scope_name(distance));
+        let scope = scope_name(distance);
+        let too_narrow = |what: &str, narrow: Scope, other: &str| {
+            format!("the {what} is {}-scoped and the {other} is {}", scope_name(narrow), whereabouts(distance, narrow))
+        };
         let fence = match distance {
             Scope::Sys => "__threadfence_system()",
             Scope::Cluster | Scope::Gpu => "__threadfence()",
@@ -153,7 +156,7 @@ impl Search<'_> {
             {
                 fault.missing.push((moment.clone(), Lack::Scope(event.access.scope, distance)));
             }
-            fault.notes.push(format!("the flag is {}-scoped and the reader is {there}", scope_name(flag)));
+            fault.notes.push(too_narrow("flag", flag, "reader"));
             help.push(format!("give the flag's accesses {scope} scope"));
         }
         let heads = self.heads(self.graph.message(write.message).heads);
@@ -164,7 +167,7 @@ impl Search<'_> {
             Some(release) if release >= distance => {}
             Some(release) => {
                 fault.missing.push((written, Lack::ReleaseScope(release, distance)));
-                fault.notes.push(format!("the release is {}-scoped and the reader is {there}", scope_name(release)));
+                fault.notes.push(too_narrow("release", release, "reader"));
                 help.push(format!("give the release {scope} scope"));
             }
             None => {
@@ -184,7 +187,7 @@ impl Search<'_> {
             Some(acquire) if acquire >= distance => {}
             Some(acquire) => {
                 fault.missing.push((seen, Lack::AcquireScope(acquire, distance)));
-                fault.notes.push(format!("the acquire is {}-scoped and the writer is {there}", scope_name(acquire)));
+                fault.notes.push(too_narrow("acquire", acquire, "writer"));
                 help.push(format!("give the acquire {scope} scope"));
             }
             None => {
@@ -212,67 +215,6 @@ impl Search<'_> {
         let loads = self.graph.events_of(location).filter(|e| !e.writes && acquires(e.access.order, &e.stamp));
         let fences = self.acquire_fences.iter().filter(|f| f.stamp.time > read.stamp.time && in_time(&f.stamp));
         loads.map(|load| load.access.scope).chain(fences.map(|fence| fence.scope)).max()
-    }
-
-    /// Explains a race between threads that have not heard from each other since the first access.
-    fn explain_silence(&mut self, fault: &mut Draft, race: &Race, distance: Scope) {
-        let (first, second) = (race.first.stamp.thread, race.second.stamp.thread);
-        let launch = |thread| self.instruction(thread, 0);
-        let (note, help) = if launch(first) != launch(second) {
-            (
-                "nothing orders the two launches, and no release and acquire connects the two accesses",
-                "put them in one stream, or order them by an event or a `sync`; or hand the data over through an atomic flag",
-            )
-        } else if distance > Scope::Cta {
-            (
-                "the threads are in different blocks, and no release and acquire connects the two accesses",
-                "hand the data over through an atomic flag with a release and an acquire, or make both accesses atomic",
-            )
-        } else if self.options.is_amdgpu() {
-            (
-                "no barrier with a release fence before it and an acquire fence after it lies between the two; a barrier or \
-                 a fence alone orders nothing, even within a wavefront",
-                "put `__syncthreads()` between the accesses or, within a wavefront, `__builtin_amdgcn_wave_barrier()` between \
-                 two such fences; or make both atomic",
-            )
-        } else if self.blocks.warp_of(first) == self.blocks.warp_of(second) {
-            (
-                "no barrier lies between the two; the lanes of a warp are independent threads, and shuffles and votes do \
-                 not order memory unless `--assume ordering-collectives` is given",
-                "put `__syncwarp()` or `__syncthreads()` between the accesses, or make both atomic",
-            )
-        } else {
-            (
-                "no barrier that both threads take part in lies between the two",
-                "put `__syncthreads()` between the accesses, or make both atomic",
-            )
-        };
-        fault.notes.push(note.into());
-        fault.missing.extend((distance == Scope::Cta).then(|| (fault.culprits[0].clone(), Lack::Barrier)));
-        if self.agents[first].status() == crate::agent::Status::Exited && distance == Scope::Cta {
-            let later_barrier = self.agents[first].record.epoch == race.first.stamp.epoch
-                && self.agents[second].record.epoch > race.first.stamp.epoch;
-            fault.notes.extend(
-                later_barrier.then(|| "a barrier does not order the accesses of a thread that has exited".into()),
-            );
-        }
-        fault.help = Some(help.into());
-        if race.first.writes && race.second.writes && !race.first.access.is_strong() && !race.second.access.is_strong()
-        {
-            fault.notes.push("if both write one value on purpose, pass `--assume same-value-writes`".into());
-            if distance == Scope::Cta && race.first.stamp.pc == race.second.stamp.pc {
-                let note =
-                    "if that value is not known exactly, as in Triton's reductions, pass `--assume replicated-writes`";
-                fault.notes.push(note.into());
-            }
-        }
-        let own =
-            self.strong_reads.iter().rev().filter(|read| read.stamp.thread == second).filter_map(|read| read.event);
-        let reads: Vec<EventId> = own.filter(|read| read.index() < race.second.stamp.time as usize).take(2).collect();
-        let last = [&fault.culprits[1], &fault.culprits[0]].map(Clone::clone);
-        fault.steps.push(last[0].clone());
-        self.add_reads(fault, &reads);
-        fault.steps.push(last[1].clone());
     }
 }
 

@@ -59,7 +59,7 @@ fn an_arrival_releases_but_does_not_acquire() {
         bar.sync 1, 64; ld.shared.u32 %r1, [%s+-128]; st.u32 [%g], %r1; ret;
         P: st.shared.u32 [%s], %t; bar.arrive 1, 64;";
     let broken = [
-        ("bar.sync 1, 64", "bar.arrive 1, 64", "race"),
+        ("bar.sync 1, 64", "bar.arrive 1, 64", "race…after a `bar.arrive`, which does not wait"),
         ("bar.arrive 1, 64", "bar.arrive 2, 64", "hang: a barrier"),
         ("bar.arrive 1, 64", "bar.arrive 1, 96", "undefined…different thread counts"),
         ("1, 64", "1, 48", "undefined…multiple of the warp size"),
@@ -100,4 +100,12 @@ fn an_mbarrier_orders_its_phases_at_any_size() {
 fn what_is_not_checked_of_phases_is_printed() {
     let assumes = |body| search(1, 1, body).assumptions.iter().any(|it| it.contains("mbarrier's token"));
     assert!(assumes("mbarrier.init.shared.b64 [gate], 1;") && !assumes("bar.sync 0;"));
+}
+
+#[test]
+fn a_barrier_covers_a_copy_only_after_the_wait() {
+    let body = "@%first cp.async.ca.shared.global [%s], [%g], 4; cp.async.wait_all; bar.sync 0;
+        ld.shared.u32 %r1, [smem]; @!%first st.u32 [%g], %r1;";
+    let late = ("cp.async.wait_all; bar.sync 0;", "bar.sync 0; cp.async.wait_all;", "race…between that wait and");
+    twins(1, 2, body, "ok 1.", &[late]);
 }

@@ -1,6 +1,7 @@
 //! What a fault's execution shows: its events, its edges, and where the ordering breaks.
 
 use crate::search;
+use scopewise_fast::{Assumption, Options};
 
 /// The edges and what is missing, with each event as `BLOCK.THREAD OPCODE`.
 #[track_caller]
@@ -87,4 +88,36 @@ fn a_spin_is_joined_to_the_write_that_keeps_it_going() {
     let body = "@!%lead bra wait; st.relaxed.gpu.u32 [z], 1; ret;
         wait: ld.relaxed.gpu.u32 %r0, [z]; setp.ne.u32 %p0, %r0, 2; @%p0 bra wait;";
     expect(2, 1, body, &["0.0 st.relaxed.gpu.u32 Polls 1.0 ld.relaxed.gpu.u32"]);
+}
+
+#[track_caller]
+fn steps(grid: u32, body: &str) -> Vec<String> {
+    search(grid, 1, body).faults[0].steps.iter().map(|step| step.action.clone()).collect()
+}
+
+#[test]
+fn a_flag_that_is_set_too_early_is_shown_before_the_data() {
+    let body = message_passing("st.release.gpu.u32", "ld.acquire.gpu.u32").replace("st.u32 [y], 1;", "");
+    let body = body.replace("ret;", "st.u32 [y], 1; ret;");
+    assert_eq!(steps(2, &body), ["writes 1 to `z`", "writes `y`", "reads 1 from `z`", "reads `y`"]);
+    crate::check(2, 1, &body, "race…step 1 comes before step 2 in its thread");
+}
+
+#[test]
+fn the_writes_before_a_hang_are_in_order_across_locations() {
+    let body = "st.relaxed.gpu.u32 [y], 1; st.relaxed.gpu.u32 [z], 1; st.relaxed.gpu.u32 [y], 2;
+        wait: ld.relaxed.gpu.u32 %r0, [y]; ld.relaxed.gpu.u32 %r1, [z]; setp.ne.u32 %p0, %r0, %r1; @%p0 bra wait;";
+    assert_eq!(steps(1, body), ["writes 1 to `y`", "writes 1 to `z`", "writes 2 to `y`"]);
+}
+
+#[test]
+fn an_assumption_that_was_given_is_not_advised() {
+    let program = crate::program(1, 2, "st.u32 [y], %t;");
+    let advice = |options: &Options| {
+        let notes = scopewise_fast::search(&program, options, &Default::default()).faults.remove(0).notes;
+        notes.concat().matches("--assume").count()
+    };
+    let all = [Assumption::SameValueWrites, Assumption::ReplicatedWrites, Assumption::OrderingCollectives];
+    assert_eq!(advice(&Options::default()), 3);
+    assert_eq!(advice(&all.into_iter().fold(Options::default(), Options::assume)), 0);
 }
