@@ -61,17 +61,52 @@ fn files_choose_among_the_checks_of_a_named_project() {
     let run = json(&project, &["--project=scopewise.toml", "./ok.ptx"]);
     assert_eq!((run.status, field(&run, "/launch/block/0")), (Some(0), json!([2, 3])));
     project.check(&["--project=scopewise.toml", "ok.ptx", "t.litmus"]).expect(2, &["does not list `t.litmus`"]);
+    let run =
+        json(&listing(&["file = 'ok.ptx'", "file = 'o[.ptx'; block = 3"]), &["--project=scopewise.toml", "ok.ptx"]);
+    assert_eq!(run.verdicts(), ["ok", "error"]);
+}
+
+#[test]
+fn another_checkouts_project_is_not_taken_for_this_ones() {
+    let project = listing(&["file = 'ok.ptx'"]);
+    project.write("inner/.git", "");
+    let run = Run::from(project.command(&[]).current_dir(project.0.path().join("inner")).output().unwrap());
+    run.expect(2, &["no such project file"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn globs_follow_links_and_say_where_they_cannot_look() {
+    let check = |entry: &str, links: &[(&str, &str)]| {
+        let project = listing(&[entry]);
+        ["k/a/b.ptx", "other/b.ptx"].iter().for_each(|name| project.write(name, ptx("")));
+        for (link, target) in links {
+            std::os::unix::fs::symlink(target, project.0.path().join(link)).unwrap();
+        }
+        let run = json(&project, &[]);
+        (run.status.unwrap(), field(&run, "/file"))
+    };
+    for pattern in ["k/*/b.ptx", "k/**/b.ptx", "k/*/*.ptx"] {
+        let entry = format!("file = '{pattern}'");
+        let links = [("k/linked", "../other"), ("k/dangling", "gone")];
+        assert_eq!(check(&entry, &links), (0, json!(["k/a/b.ptx", "k/linked/b.ptx"])));
+        // Unlike a mode of 0, a link to itself stops root too.
+        assert_eq!(check(&entry, &[("k/shut", "shut")]), (2, json!([pattern, "k/a/b.ptx"])));
+        assert_eq!(check(&format!("{entry}; exclude = 'k/shut'"), &[("k/shut", "shut")]), (0, json!(["k/a/b.ptx"])));
+    }
+    let mutual = [("k/a/there", "../../other"), ("other/back", "../k/a")];
+    assert_eq!(check("file = 'k/**/b.ptx'", &mutual).0, 0);
 }
 
 #[test]
 fn globs_are_sorted_and_pass_over_what_is_hidden_or_excluded() {
     let project = listing(&["file = ['k/**/*.ptx', 'k/b.ptx', 'x[1].ptx']; exclude = ['k/old', '**/*.bad.ptx']"]);
-    for name in ["k/b", "k/a/deep/c", "k/.d", "k/.git/e", "k/old/f", "k/a/g.bad", "x[1]"] {
+    for name in ["k/b", "k/a/deep/c", "k/.d", "k/.git/e", "k/old/f", "k/a/g.bad", "x[1]", "x1"] {
         project.write(&format!("{name}.ptx"), ptx(""));
     }
     #[cfg(unix)]
     std::os::unix::fs::symlink("..", project.0.path().join("k/a/loop")).unwrap();
-    assert_eq!(field(&json(&project, &[]), "/file"), json!(["k/a/deep/c.ptx", "k/b.ptx", "x[1].ptx"]));
+    assert_eq!(field(&json(&project, &[]), "/file"), json!(["k/a/deep/c.ptx", "k/b.ptx", "x1.ptx", "x[1].ptx"]));
     assert_eq!(field(&json(&listing(&["file = ['*.toml', 'ok.ptx']"]), &[]), "/file"), json!(["s.toml", "ok.ptx"]));
 }
 

@@ -2,7 +2,8 @@
 
 use crate::check::extension;
 use crate::check::kernel::Language;
-use crate::{files, glob};
+use crate::files;
+use crate::glob::{self, Expansion};
 use scopewise_program::InputError;
 use scopewise_project::{At, Entry, Setting};
 use scopewise_scenario::reading::closest;
@@ -82,46 +83,58 @@ pub fn macro_name(define: &str) -> &str {
     define.split_once('=').map_or(define, |(name, _)| name)
 }
 
-/// The files of an entry of `project`, each once, and in their place the patterns that give none.
+/// The files of an entry of `project`, each once, and in their place the patterns that fail to give theirs.
 pub fn list(entry: &Entry, project: &Path) -> Vec<Result<Input, (PathBuf, InputError)>> {
     let directory = project.parent().unwrap_or(Path::new(""));
     let mut listed = Vec::new();
-    let blame = |pattern: &At<String>, error| (directory.join(&pattern.value), error);
+    let blame = |pattern: &At<String>, error| Err((directory.join(&pattern.value), error));
     let mut excluded = BTreeSet::new();
     for pattern in &entry.exclude {
         match expand(directory, pattern) {
-            Ok(paths) => excluded.extend(paths),
-            Err(error) => listed.push(Err(blame(pattern, error))),
+            Ok(found) => excluded.extend(found.paths),
+            Err(error) => listed.push(blame(pattern, error)),
         }
     }
     let mut seen = BTreeSet::new();
     for pattern in &entry.files {
-        let paths = expand(directory, pattern).and_then(|mut paths| {
-            let name = &pattern.value;
-            paths.retain(|path| path != project && !Path::new(".").join(path).is_dir());
-            if paths.is_empty() {
-                let error = InputError::at(pattern.line, format!("`{name}` names no file that can be checked"));
-                return Err(error.help("name the files of a directory with a glob, such as `kernels/**/*.cu`"));
-            }
-            paths.retain(|path| !path.ancestors().any(|above| excluded.contains(above)));
-            if paths.is_empty() {
-                let error = InputError::at(pattern.line, format!("`exclude` leaves nothing of `{name}`"));
-                return Err(error.help("exclude less, or take it out of `file`"));
-            }
-            Ok(paths)
-        });
-        match paths {
-            Ok(paths) => listed.extend(paths.into_iter().filter(|it| seen.insert(it.clone())).map(Input::new).map(Ok)),
-            Err(error) => listed.push(Err(blame(pattern, error))),
-        }
+        let (paths, error) = match expand(directory, pattern) {
+            Ok(found) => select(found, pattern, project, &excluded),
+            Err(error) => (Vec::new(), Some(error)),
+        };
+        listed.extend(error.map(|error| blame(pattern, error)));
+        listed.extend(paths.into_iter().filter(|path| seen.insert(path.clone())).map(Input::new).map(Ok));
     }
     listed
 }
 
-fn expand(directory: &Path, At { line, value: pattern }: &At<String>) -> Result<BTreeSet<PathBuf>, InputError> {
-    let paths = glob::expand(directory, pattern).map_err(|cause| InputError::at(*line, cause))?;
-    if !paths.is_empty() {
-        return Ok(paths);
+/// The files to check of what `pattern` stands for, and an error if there are none or some may be missing.
+fn select(
+    Expansion { mut paths, unreadable }: Expansion,
+    At { line, value: pattern }: &At<String>,
+    project: &Path,
+    excluded: &BTreeSet<PathBuf>,
+) -> (Vec<PathBuf>, Option<InputError>) {
+    let is_wanted = |path: &Path| !path.ancestors().any(|above| excluded.contains(above));
+    paths.retain(|path| path != project && !Path::new(".").join(path).is_dir());
+    let wanted: Vec<_> = paths.iter().filter(|path| is_wanted(path)).cloned().collect();
+    let (cause, help) = if let Some((path, cause)) = unreadable.iter().find(|(path, _)| is_wanted(path)) {
+        let cause = format!("cannot read `{}`, which may hold files of `{pattern}`: {cause}", path.display());
+        (cause, "make it readable, or put it in `exclude`")
+    } else if paths.is_empty() {
+        let help = "name the files of a directory with a glob, such as `kernels/**/*.cu`";
+        (format!("`{pattern}` names no file that can be checked"), help)
+    } else if wanted.is_empty() {
+        (format!("`exclude` leaves nothing of `{pattern}`"), "exclude less, or take it out of `file`")
+    } else {
+        return (wanted, None);
+    };
+    (wanted, Some(InputError::at(*line, cause).help(help)))
+}
+
+fn expand(directory: &Path, At { line, value: pattern }: &At<String>) -> Result<Expansion, InputError> {
+    let found = glob::expand(directory, pattern).map_err(|cause| InputError::at(*line, cause))?;
+    if !found.paths.is_empty() || !found.unreadable.is_empty() {
+        return Ok(found);
     }
     let relative = "a path is relative to the project file";
     if glob::is_pattern(pattern) {

@@ -28,11 +28,12 @@ pub fn named(args: &Args) -> Option<PathBuf> {
     }
 }
 
-/// The nearest project file, as a path from the working directory.
+/// The nearest project file within the checkout, as a path from the working directory.
 fn find() -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
-    let levels = here.ancestors().position(|directory| directory.join(NAME).symlink_metadata().is_ok())?;
-    Some(std::iter::repeat_n("..", levels).chain([NAME]).collect())
+    let has = |directory: &Path, name| directory.join(name).symlink_metadata().is_ok();
+    let (levels, directory) = here.ancestors().enumerate().find(|(_, above)| has(above, NAME) || has(above, ".git"))?;
+    has(directory, NAME).then(|| std::iter::repeat_n("..", levels).chain([NAME]).collect())
 }
 
 /// The error for a project file that was given among other files, or under another name.
@@ -77,8 +78,10 @@ pub fn run(args: &Args, path: &Path) -> Verdict {
 
 fn read(args: &Args, path: &Path) -> Result<Project, InputError> {
     if args.project.is_none() && args.files.is_empty() && path.symlink_metadata().is_err() {
-        return Err(InputError::new("no <FILE> is given, and there is no such project file here or further up")
-            .help(format!("name the files, as in `scopewise check kernel.cu --grid 2`, or list them in {NAME}")));
+        return Err(InputError::new(
+            "no <FILE> is given, and there is no such project file here or further up in this checkout",
+        )
+        .help(format!("name the files, as in `scopewise check kernel.cu --grid 2`, or list them in {NAME}")));
     }
     if let Some(option) = args.options.launch_option() {
         return Err(InputError::new(format!("`{option}` does not apply to a project, which has its own launches"))

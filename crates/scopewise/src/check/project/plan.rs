@@ -17,6 +17,8 @@ pub struct Check<'a> {
     /// The line of the project file that asks for it.
     pub line: u32,
     pub launch: Result<Launch<'a>, InputError>,
+    /// Whether `path` is a pattern whose files are not known.
+    is_pattern: bool,
 }
 
 pub struct Launch<'a> {
@@ -77,9 +79,11 @@ pub fn checks<'a>(
                 Ok(input) => checks.extend(entry.launches.iter().map(|At { line, value }| {
                     let (defaults, stated) = (&project.defaults[..], [&entry.settings[..], value]);
                     let launch = Launch { input: Arc::clone(&input), defaults, stated }.validate(*line);
-                    Check { path: input.path.clone(), line: *line, launch }
+                    Check { path: input.path.clone(), line: *line, launch, is_pattern: false }
                 })),
-                Err((path, error)) => checks.push(Check { path, line: error.line.unwrap_or(1), launch: Err(error) }),
+                Err((path, error)) => {
+                    checks.push(Check { path, line: error.line.unwrap_or(1), launch: Err(error), is_pattern: true });
+                }
             }
             if checks.len() > MAX_CHECKS {
                 return Err(InputError::at(entry.files[0].line, format!("a project has at most {MAX_CHECKS} checks")));
@@ -107,7 +111,8 @@ fn is_unused(key: &str, checks: &[Check<'_>]) -> bool {
 fn choose<'a>(mut checks: Vec<Check<'a>>, chosen: &[PathBuf]) -> Result<Vec<Check<'a>>, InputError> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let wanted: Vec<_> = chosen.iter().map(|path| real(path)).collect();
-    checks.retain(|check| wanted.contains(&real(&check.path)));
+    // A pattern that failed may have been meant for a chosen file.
+    checks.retain(|check| check.is_pattern || wanted.contains(&real(&check.path)));
     let found: Vec<_> = checks.iter().map(|check| real(&check.path)).collect();
     match chosen.iter().zip(&wanted).find(|(_, path)| !found.contains(path)) {
         Some((name, _)) => Err(InputError::new(format!("the project does not list `{}`", name.display()))
