@@ -183,3 +183,18 @@ fn edits_are_notes_and_what_they_repair_is_still_a_fault() {
         assert!(first["level"] == "note" && first["message"]["text"].as_str().unwrap().contains("Launches: grid 2"));
     }
 }
+
+#[test]
+fn one_fault_at_two_addresses_is_one_result_and_two_errors_on_a_line_have_two_fingerprints() {
+    let project = listing(&["file = 'k.ptx'; launch = [{ args = ['buf', 1] }, { args = ['buf', 2] }]"]);
+    project.write("k.ptx", crate::ptx("mad.wide.u32 %rd2, %r1, 4, %rd1; st.global.u32 [%rd2], %r2;"));
+    let run = log(project.check(&["--format=sarif"]));
+    let message = run["results"][0]["message"]["text"].as_str().unwrap();
+    assert!(results(&run) == ["race k.ptx:10"] && message.contains("+4 ") && message.contains("+8 "), "{message}");
+
+    let run =
+        log(listing(&["file = 'ok.ptx'; launch = [{ kernel = 'a' }, { kernel = 'b' }]"]).check(&["--format=sarif"]));
+    let [first, second] = list(&run["results"]) else { panic!("{run}") };
+    assert_ne!(first["partialFingerprints"]["scopewise/v1"], second["partialFingerprints"]["scopewise/v1"]);
+    assert!(!first["message"]["text"].as_str().unwrap().contains("Checked"), "{first}");
+}

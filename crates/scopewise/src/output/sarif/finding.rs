@@ -13,6 +13,7 @@ const MAX_LOG_CHARS: usize = 4000;
 /// What becomes one result.
 pub struct Finding {
     pub rule: &'static str,
+    pub is_fault: bool,
     /// The first sentence of the message.
     pub headline: String,
     /// The rest, as SARIF's text.
@@ -26,8 +27,9 @@ pub struct Finding {
 
 impl Finding {
     fn at(rule: &'static str, headline: &str, line: Line) -> Finding {
-        let (details, callers, code_flow) = Default::default();
-        Finding { rule, headline: sentence(headline), details, places: vec![(line, String::new())], callers, code_flow }
+        let (is_fault, details, callers, code_flow) = Default::default();
+        let (headline, places) = (sentence(headline), vec![(line, String::new())]);
+        Finding { rule, is_fault, headline, details, places, callers, code_flow }
     }
 
     fn explain<'a>(&mut self, label: &str, texts: impl IntoIterator<Item = &'a String>) {
@@ -110,6 +112,7 @@ impl Reader<'_> {
 
     fn fault(&mut self, fault: &Fault) -> Finding {
         let mut finding = self.located(page_of(fault.kind).name, &fault.message, &fault.culprits);
+        finding.is_fault = true;
         finding.code_flow = self.code_flow(&fault.steps);
         finding.explain("Note", &fault.notes);
         finding.explain("Help", &fault.help);

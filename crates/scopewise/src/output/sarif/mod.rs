@@ -23,8 +23,8 @@ pub struct Log {
     repository: Option<Repository>,
     rules: Vec<Value>,
     results: Vec<Value>,
-    /// The index of each result, by all that makes it the same finding in another launch.
-    known: HashMap<String, usize>,
+    /// The headline and the index of each result, by what makes it the same finding in another launch.
+    known: HashMap<String, Vec<(String, usize)>>,
     notifications: Vec<Value>,
     checks: Vec<Value>,
     verdict: Verdict,
@@ -51,7 +51,8 @@ impl Log {
 
     fn add_finding(&mut self, finding: &Finding, report: &Report, input: &Line) {
         let rule_index = self.rules.iter().position(|rule| rule["id"] == finding.rule).expect("it has a rule");
-        let (main, checked) = (&finding.places[0].0, plain(&format!("Checked: {}", subject(report))));
+        let verb = if finding.rule == rules::ERROR { "Asked for" } else { "Checked" };
+        let (main, checked) = (&finding.places[0].0, plain(&format!("{verb}: {}", subject(report))));
         if [rules::ERROR, INCONCLUSIVE.name].contains(&finding.rule) {
             self.notifications.push(json!({
                 // SARIF takes a notification of an error to mean that the run failed.
@@ -67,13 +68,17 @@ impl Log {
         places.sort();
         let kernel = report.launch.as_ref().map_or("", |launch| &launch.kernel);
         let identity = format!("{}\n{}\n{kernel}\n{}", finding.rule, input.artifact()["uri"], places.join("\n"));
-        let index = *self.known.entry(format!("{identity}\n{}", finding.headline)).or_insert(self.results.len());
-        if let Some(result) = self.results.get_mut(index) {
+        // A fault's headline has an address, which changes with the launch. Others on one line differ by theirs.
+        let (known, headline) = (self.known.entry(identity.clone()).or_default(), plain(&finding.headline));
+        if let Some((first, index)) = known.iter().find(|(first, _)| finding.is_fault || *first == headline) {
+            let result = &mut self.results[*index];
+            let more = if *first == headline { checked } else { format!("{checked}: {headline}") };
             result["occurrenceCount"] = json!(result["occurrenceCount"].as_u64().unwrap_or(1) + 1);
-            result["message"]["text"] =
-                json!(format!("{}\n{checked}", result["message"]["text"].as_str().unwrap_or("")));
+            result["message"]["text"] = json!(format!("{}\n{more}", result["message"]["text"].as_str().unwrap_or("")));
             return;
         }
+        let identity = if known.is_empty() { identity } else { format!("{identity}\n{}", known.len()) };
+        known.push((headline, self.results.len()));
 
         let (related, links) = related(finding);
         let lines = [vec![plain(&finding.headline)], links, finding.details.clone(), vec![checked]].concat();
