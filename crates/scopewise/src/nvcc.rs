@@ -68,6 +68,11 @@ impl Options {
         options
     }
 
+    /// Whether any option is given that changes what a source compiles to.
+    pub fn shapes_code(&self) -> bool {
+        self.arch.is_some() || [&self.includes, &self.defines, &self.flags].iter().any(|given| !given.is_empty())
+    }
+
     /// Compiles `source`; `None` if `progress` was stopped first.
     pub fn compile(&self, source: &Path, progress: &Progress) -> Result<Option<Compiled>, Failure> {
         files::read_bytes(source)?;

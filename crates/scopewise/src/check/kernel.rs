@@ -12,6 +12,8 @@ use scopewise_scenario::{check_cooperative, check_vendor, place_launch};
 use std::path::Path;
 
 const PTX_LEVEL: &str = "the compiled PTX is what runs: the verdict is about it, not about the C++ or other source";
+const ALREADY_COMPILED: &str =
+    "the file is already compiled as wanted: `-D`, `-I`, `--arch` and flags do not change it";
 const ONLY_THESE_ARGUMENTS: &str =
     "it holds only for the arguments given: choose them so that every loop repeats and every queue wraps round";
 const NO_AMD_PLATFORM: &str =
@@ -122,6 +124,9 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
         report.findings = search(&launched.program, model, settings, job);
     }
     report.findings.assumptions.splice(..0, kernels.assumptions.into_iter().chain(launched.assumptions));
+    if !language.is_compiled() && (settings.nvcc.shapes_code() || !settings.clang.flags.is_empty()) {
+        report.findings.assumptions.push(ALREADY_COMPILED.to_owned());
+    }
     Ok(())
 }
 

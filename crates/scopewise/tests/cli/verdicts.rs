@@ -90,3 +90,10 @@ fn a_kernel_needs_a_built_in_model() {
     project.write("ptx.cat", "\"SC\"\ninclude \"cos.cat\"\nacyclic po | rf | co | fr as sc\n");
     project.launch(&["ok.ptx", "--model", "ptx.cat"]).expect(3, &["inconclusive", "ptx.cat", "--model"]);
 }
+
+#[test]
+fn compiler_options_are_said_not_to_change_ptx() {
+    let project = Project::new();
+    project.launch(&["ok.ptx", "-DFENCE=0"]).expect(0, &["already compiled"]);
+    assert!(!project.launch(&["ok.ptx"]).stdout.contains("already compiled"));
+}
