@@ -25,7 +25,7 @@ pub use final_memory::{FinalContents, FinalMemory, MemoryRow};
 pub use finding::*;
 pub use mapping::{AbiDifference, ExtractedTable, Mapping};
 pub use page::to_html;
-pub use picture::to_svg;
+pub use picture::{SIGNATURE, to_svg};
 pub use progress::Progress;
 pub use remedy::{Edit, Goal, Kept, OwnLines, Remedy, Shape, shape_name};
 pub use report::{Failure, LaunchSummary, Litmus, Origin, Quantifier, Report, Stop, Verdict};

@@ -8,6 +8,7 @@ pub use quiet::run_quietly;
 use crate::check::Compilations;
 use crate::output::{self, Format, Printer};
 use crate::picture::Picture;
+use scopewise_program::InputError;
 use scopewise_report::{Gap, Origin, Progress, Report, Stop, Verdict};
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
@@ -158,10 +159,19 @@ pub fn run(files: &[PathBuf], options: &Options, work: impl Fn(&Job, &mut Report
 /// As [`run`], and `work` is also given the task's index.
 pub fn run_tasks(tasks: Vec<Task>, options: &Options, work: impl Fn(usize, &Job, &mut Report) + Sync) -> Verdict {
     let inputs = tasks.iter().map(|task| task.path.as_path());
-    let picture = match options.report.as_ref().map(|path| Picture::new(path, inputs)).transpose() {
-        Ok(picture) => picture,
-        Err(refusal) => return output::error(&refusal),
-    };
+    match options.report.as_ref().map(|path| Picture::new(path, inputs)).transpose() {
+        Ok(picture) => work_on(tasks, options, picture, &work),
+        Err(refusal) if options.format == Format::Text => output::error(&refusal),
+        // A program expects a report for each input.
+        Err(refusal) => work_on(tasks, options, None, &|_, _, report| {
+            report.failure = Some(InputError::new(&*refusal).into());
+        }),
+    }
+}
+
+type Work<'a> = dyn Fn(usize, &Job, &mut Report) + Sync + 'a;
+
+fn work_on(tasks: Vec<Task>, options: &Options, picture: Option<Picture>, work: &Work<'_>) -> Verdict {
     let workers = options.jobs().get();
     let (threads, compilations) = (workers.min(MAX_THREADS).div_ceil(tasks.len().max(1)), Arc::default());
     let new_job = |task: Task| {
@@ -178,7 +188,7 @@ pub fn run_tasks(tasks: Vec<Task>, options: &Options, work: impl Fn(usize, &Job,
     let (sender, receiver) = mpsc::channel();
     thread::scope(|scope| {
         for worker in 0..workers.min(jobs.len()) {
-            let (sender, jobs, taken, work) = (sender.clone(), &jobs, &taken, &work);
+            let (sender, jobs, taken) = (sender.clone(), &jobs, &taken);
             let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 loop {
                     let index = taken.fetch_add(1, Relaxed);

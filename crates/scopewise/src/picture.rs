@@ -1,7 +1,7 @@
 //! `--report`: the file that gets a page or a picture.
 
 use crate::files;
-use scopewise_report::{Report, to_html, to_svg};
+use scopewise_report::{Report, SIGNATURE, to_html, to_svg};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -48,7 +48,7 @@ fn refusal(path: &Path, cause: &str) -> String {
     format!("cannot write the report to `{}`: {cause}", path.display())
 }
 
-/// Only markup is replaced. No model, platform or other file that scopewise reads starts as markup does.
+/// Only an empty file or an earlier report is replaced.
 fn check_writable(path: &Path) -> io::Result<()> {
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -64,10 +64,10 @@ fn check_writable(path: &Path) -> io::Result<()> {
         Ok(_) => {
             let mut head = Vec::new();
             File::options().read(true).write(true).open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
-            match head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head).trim_ascii_start() {
-                [] | [b'<', ..] => Ok(()),
-                _ => Err(io::Error::other("it exists and is no page or picture; remove it, or choose another name")),
+            if head.is_empty() || String::from_utf8_lossy(&head).contains(SIGNATURE) {
+                return Ok(());
             }
+            Err(io::Error::other("it exists, and scopewise did not write it; remove it, or choose another name"))
         }
     }
 }

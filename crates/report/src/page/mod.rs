@@ -20,7 +20,8 @@ const MIN_SCALE: i32 = 72;
 /// One page with all of `reports`. It has no script, and loads nothing.
 pub fn to_html(reports: &[Report]) -> String {
     let mut out = Markup::default();
-    put!(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\"/>\n");
+    put!(out, "<!DOCTYPE html>\n<html lang=\"en\" data-generator=\"scopewise\">\n");
+    put!(out, "<head>\n<meta charset=\"utf-8\"/>\n");
     put!(out, "<meta http-equiv=\"Content-Security-Policy\" content=\"{}\"/>\n", POLICY);
     put!(out, "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"/>\n");
     put!(out, "<title>{} · scopewise</title>\n", picture::title(reports));

@@ -2,9 +2,9 @@
 
 use super::shapes::Rect;
 use super::words::{Size, Words};
-use crate::Actor;
 use crate::markup::Markup;
-use scopewise_program::Placement;
+use crate::{Actor, Execution};
+use scopewise_program::{Placement, Scope};
 
 /// The room between a box and the next one inside it.
 const INSET: i32 = 10;
@@ -37,7 +37,7 @@ pub(super) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(all: &'a [Actor]) -> Self {
+    pub fn new(Execution { actors: all, events, .. }: &'a Execution) -> Self {
         let key = |actor: &Actor| {
             let Placement { gpu, cluster, cta, index, .. } = actor.placement;
             (gpu != Placement::HOST, gpu, cluster, cta, index, actor.asynchronous)
@@ -46,8 +46,9 @@ impl<'a> Columns<'a> {
         actors.sort_by_key(|actor| key(actor));
         let of_actor = all.iter().map(|actor| actors.iter().position(|other| *other == actor).unwrap_or(0)).collect();
         let has_devices = actors.iter().any(|actor| actor.placement.gpu != 0);
-        let has_clusters = (actors.windows(2))
-            .any(|pair| Level::Cluster.is_shared(pair[0], pair[1]) && !Level::Block.is_shared(pair[0], pair[1]));
+        let has_clusters = events.iter().any(|event| event.scope == Some(Scope::Cluster))
+            || (actors.windows(2))
+                .any(|pair| Level::Cluster.is_shared(pair[0], pair[1]) && !Level::Block.is_shared(pair[0], pair[1]));
         let levels = [(Level::Device, has_devices), (Level::Cluster, has_clusters), (Level::Block, true)];
         let levels = levels.into_iter().filter_map(|(level, is_shown)| is_shown.then_some(level)).collect();
         let width = match actors.len() {

@@ -53,7 +53,7 @@ pub(crate) fn draw(execution: &Execution, sources: &Sources, link: Link<'_>) -> 
 
 impl<'a> Layout<'a> {
     fn new(execution: &'a Execution, sources: &Sources) -> Self {
-        let mut columns = Columns::new(&execution.actors);
+        let mut columns = Columns::new(execution);
         let rows = cards::rows(execution, sources, columns.width);
         let mut cells = vec![Cell::default(); execution.events.len()];
         for (row, card) in rows.iter().enumerate().flat_map(|(row, cards)| cards.iter().map(move |card| (row, card))) {

@@ -19,6 +19,9 @@ use words::{Size, Words};
 
 pub(crate) const STYLE: &str = include_str!("picture.css");
 
+/// How the first tag of every page and picture ends, so that no other file is taken for one.
+pub const SIGNATURE: &str = r#" data-generator="scopewise">"#;
+
 /// The room around and between figures, and the least width of a heading.
 const MARGIN: i32 = 16;
 const MIN_WIDTH: i32 = 560;
@@ -62,7 +65,7 @@ pub fn to_svg(reports: &[Report]) -> String {
     let whole = Rect { x: 0, y: 0, width: width + 2 * MARGIN, height: y + MARGIN };
     let mut out = Markup::default();
     put!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="{}""#, whole.width, whole.height);
-    put!(out, " viewBox=\"0 0 {} {}\" role=\"img\">\n", whole.width, whole.height);
+    put!(out, " viewBox=\"0 0 {} {}\" role=\"img\" data-generator=\"scopewise\">\n", whole.width, whole.height);
     put!(out, "<title>{}</title>\n<style>\n{}</style>\n", title(reports), themed(STYLE));
     whole.draw(&mut out, 10, "ground");
     out.append(&body);

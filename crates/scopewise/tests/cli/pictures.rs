@@ -71,7 +71,7 @@ fn a_file_a_kernel_and_a_source_called_script_stay_text() {
 fn a_bad_path_is_refused_before_the_search_and_no_file_is_changed() {
     let project = Project::new();
     project.write("folder.html/file", "");
-    project.write("notes.html", "my notes");
+    project.write("notes.html", "<p>my notes</p>");
     project.write("input.svg", "<svg/>");
     let refused = |name: &str, cause: &str| {
         let run = project.launch(&["race.ptx", "input.svg", "--report", name]);
@@ -83,19 +83,38 @@ fn a_bad_path_is_refused_before_the_search_and_no_file_is_changed() {
     refused("report", "must end in .html");
     refused("absent/report.html", "its directory does not exist");
     refused("folder.html", "not an ordinary file");
-    refused("notes.html", "is no page or picture");
+    refused("notes.html", "scopewise did not write it");
+    let run = project.launch(&["race.ptx", "ok.ptx", "--report=absent/report.html", "--format=json"]);
+    assert_eq!((run.status, run.verdicts()), (Some(2), vec!["error".to_owned(); 2]));
     refused("./input.svg", "it is an input");
     fs::hard_link(project.0.path().join("race.ptx"), project.0.path().join("link.html")).unwrap();
-    refused("link.html", "is no page or picture");
-    assert_eq!(["race.ptx", "notes.html", "input.svg"].map(|name| project.read(name)), [&race, "my notes", "<svg/>"]);
+    refused("link.html", "scopewise did not write it");
+    assert_eq!(
+        ["race.ptx", "notes.html", "input.svg"].map(|name| project.read(name)),
+        [&race, "<p>my notes</p>", "<svg/>"]
+    );
 }
 
 #[test]
 fn an_earlier_report_is_replaced() {
     let project = Project::new();
-    project.launch(&["race.ptx", "--report", "r.html"]).expect(1, &[]);
-    project.launch(&["ok.ptx", "--report", "r.html"]).expect(0, &[]);
-    shows(&project.read("r.html"), &["ok: ok.ptx", "!race.ptx"]);
+    for name in ["r.html", "r.svg"] {
+        project.launch(&["race.ptx", "--report", name]).expect(1, &[]);
+        project.launch(&["ok.ptx", "--report", name]).expect(0, &[]);
+        shows(&project.read(name), &["ok: ok.ptx", "!race.ptx"]);
+    }
+}
+
+#[test]
+fn clusters_are_drawn_when_their_scope_is_too_narrow() {
+    let project = Project::new();
+    let boxes = |scope: &str, status, words: &[&str]| {
+        project.write("k.ptx", ptx(&format!("red.relaxed.{scope}.add.u32 [%rd1], 1;")));
+        project.launch(&["k.ptx", "--grid=2", "--report=r.svg"]).expect(status, words);
+        project.read("r.svg").matches(">cluster<").count()
+    };
+    assert_eq!(boxes("cluster", 1, &["the other thread is in another cluster"]), 2);
+    assert_eq!(boxes("cta", 1, &["the other thread is in another block"]), 0);
 }
 
 #[test]
