@@ -65,10 +65,14 @@ fn a_test_keeps_its_structure() {
 
 #[test]
 fn a_printed_test_is_the_same_test() {
-    let printed = c::Test::parse(FULL).unwrap().to_string();
-    assert_eq!(c::Test::parse(&printed).unwrap().to_string(), printed);
-    let [before, after] = [FULL, &printed].map(|text| Test::parse(text).unwrap());
-    assert_eq!((operations(&before), &before.locations), (operations(&after), &after.locations));
+    const REGISTER_NAMED_AS_A_LOCATION: &str =
+        "C t\n{}\nP0 (int* v) { *v = 1; }\nP1 (int* x) { r0 = *x; v = r0; *x = v + 1; }\nexists (v = 1)";
+    for text in [FULL, REGISTER_NAMED_AS_A_LOCATION] {
+        let printed = c::Test::parse(text).unwrap().to_string();
+        assert_eq!(c::Test::parse(&printed).unwrap().to_string(), printed);
+        let [before, after] = [text, &printed].map(|text| Test::parse(text).unwrap());
+        assert_eq!((operations(&before), &before.locations), (operations(&after), &after.locations));
+    }
 }
 
 #[test]

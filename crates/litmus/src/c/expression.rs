@@ -58,7 +58,10 @@ impl<'a> Parser<'a> {
             // As in herd, assigning to a name declares it.
             let first = parser.tokens.peek(0);
             if parser.tokens.peek(1).text == "=" && first.is_name() && !parser.globals.contains(first.text) {
-                parser.names.entry(first.text).or_insert(Name::Integer);
+                parser.names.entry(first.text).or_insert_with(|| {
+                    parser.undeclared.push(first);
+                    Name::Integer
+                });
             }
             let (left, next) = (parser.operands(0)?, parser.tokens.peek(0));
             let compound = next.text.strip_suffix('=').and_then(operator).map(|(_, operator)| operator);

@@ -34,6 +34,8 @@ pub struct Parser<'a> {
     pub globals: HashSet<&'a str>,
     /// Those of the current thread.
     pub names: HashMap<&'a str, Name>,
+    /// The names that it declares by assigning to them.
+    pub undeclared: Vec<Token<'a>>,
     depth: u32,
     /// The index of the first token of the current full expression.
     pub start: usize,
@@ -41,11 +43,12 @@ pub struct Parser<'a> {
 
 /// `tokens` end before the `condition`.
 pub fn parse(name: &str, tokens: Tokens, condition: Token) -> Parsed<Test> {
-    let mut parser = Parser { tokens, globals: HashSet::new(), names: HashMap::new(), depth: 0, start: 0 };
+    let (globals, names, undeclared) = Default::default();
+    let mut parser = Parser { tokens, globals, names, undeclared, depth: 0, start: 0 };
     let (condition, condition_line) = (condition.text.trim_end().into(), condition.line);
     let mut test = Test { name: name.into(), condition, condition_line, ..Test::default() };
     let mut registers = parser.initial_state(&mut test.variables)?;
-    let mut known = parser.globals.clone();
+    let (mut known, mut undeclared) = (parser.globals.clone(), Vec::new());
     while test.threads.is_empty() || !parser.tokens.peek(0).text.is_empty() {
         parser.tokens.eat("void");
         let (line, place) = place::head(&mut parser.tokens, test.threads.len())?;
@@ -66,6 +69,12 @@ pub fn parse(name: &str, tokens: Tokens, condition: Token) -> Parsed<Test> {
             return Err(parser.tokens.peek(0).expected("`{`"));
         }
         test.threads.push(Thread { line, place, initial, body: parser.substatement()? });
+        undeclared.push(std::mem::take(&mut parser.undeclared));
+    }
+    // A printed test has other threads' parameters in its initial state, and assigning does not declare those names.
+    for (thread, names) in test.threads.iter_mut().zip(undeclared) {
+        let declare = |name: Token| Statement { line: name.line, kind: Kind::Declare(name.text.into(), None) };
+        thread.body.splice(..0, names.into_iter().filter(|name| known.contains(name.text)).map(declare));
     }
     match registers.into_iter().min_by_key(|(thread, _)| *thread) {
         Some((thread, registers)) => Err(registers[0].0.error(format!("there is no thread `P{thread}`"))),
