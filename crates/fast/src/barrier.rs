@@ -348,6 +348,10 @@ impl Search<'_> {
         let lanes = self.blocks.warps_of[cta].clone().flat_map(|warp| self.blocks.lanes(warp, u64::MAX));
         let waits = |&thread: &ThreadId| self.agents[thread].status() == Status::InBarrier(id as u8);
         let threads: Vec<ThreadId> = lanes.map(|(_, thread)| thread).filter(waits).collect();
+        let launch = self.program.launch(first);
+        if arrival.members == Members::Block && threads.len() < launch.block.iter().product::<u32>() as usize {
+            self.assume(EXITED_THREADS);
+        }
         // That a thread has exited orders nothing, and yet it lets the others go on.
         let exits = block.exited.porf != Clock::EMPTY && arrival.members == Members::Block;
         if let Some(&thread) = threads.first().filter(|_| !self.surely_orders(&pooled) || exits) {
@@ -403,4 +407,6 @@ impl Search<'_> {
     }
 }
 
+const EXITED_THREADS: &str = "a barrier of the block does not wait for threads that exit without coming to it, as some do \
+                              here; the compiled code does not tell an early return from a barrier in a branch";
 pub(crate) const DIVERGENT: &str = "threads of one block wait at different aligned barriers";

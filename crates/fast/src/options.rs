@@ -121,6 +121,11 @@ impl Options {
         Options { jobs, ..self }
     }
 
+    /// The same; if `counts`, a racing read is a fault even where its value is not used.
+    pub fn every_read_counts(self, counts: bool) -> Options {
+        Options { every_read_counts: counts, ..self }
+    }
+
     /// The same, taking this for granted too.
     pub fn assume(mut self, assumption: Assumption) -> Options {
         self.assumptions.extend(Some(assumption).filter(|new| !self.assumptions.contains(new)));

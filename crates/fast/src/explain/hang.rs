@@ -61,6 +61,11 @@ impl Search<'_> {
         }
         polled.sort_unstable();
         polled.dedup();
+        // Threads that spin at one place may poll different words.
+        let sleeps = self.program.thread_ids().flat_map(|thread| &self.agents[thread].sleep).filter(|_| !cycles);
+        for &location in sleeps.flat_map(|sleep| &sleep.footprint) {
+            polled.extend((polled.len() < MAX_PLACES && !polled.contains(&location)).then_some(location));
+        }
         polled.into_iter().take(MAX_PLACES).for_each(|location| self.describe_polled(&mut fault, location, cycles));
         fault.order_steps();
         if cycles && (places.len() > 1 || places[0].2 > 0) {
@@ -115,6 +120,9 @@ impl Search<'_> {
         } else if !cycles {
             let value = value_text(value, location.span.bytes);
             fault.notes.push(format!("{place} holds {value} for good, and that keeps the loop going"));
+        }
+        if self.graph.history(id).nth(MAX_WRITES).is_some_and(|older| self.graph.message(older).write.is_some()) {
+            fault.notes.push(format!("the steps have only the last {MAX_WRITES} writes to {place}"));
         }
         let messages = self.graph.history(id).take(MAX_WRITES).map(|message| self.graph.message(message));
         let writes: Vec<_> = messages.filter_map(|message| message.update.or(message.write)).collect();

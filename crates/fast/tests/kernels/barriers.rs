@@ -51,6 +51,8 @@ fn a_thread_that_exits_neither_holds_up_a_barrier_nor_is_ordered_by_it() {
     let body = "setp.ge.u32 %p0, %t, 40; st.shared.u32 [%s], %t; @%p0 ret; bar.sync 0; ld.shared.u32 %r1, [smem+4];
         st.u32 [%g], %r1;";
     twins(1, 96, body, "ok 1.", &[("smem+4", "smem+200", "race…has exited"), ("sync 0", "sync 0, 96", "hang")]);
+    let says_so = |block| search(1, block, body).assumptions.iter().any(|it| it.contains("exit without coming to it"));
+    assert_eq!([says_so(40), says_so(41), says_so(96)], [false, true, true]);
 }
 
 #[test]

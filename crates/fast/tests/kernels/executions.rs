@@ -121,3 +121,12 @@ fn an_assumption_that_was_given_is_not_advised() {
     assert_eq!(advice(&Options::default()), 3);
     assert_eq!(advice(&all.into_iter().fold(Options::default(), Options::assume)), 0);
 }
+
+#[test]
+fn a_hang_shows_what_each_thread_polls_and_says_what_it_leaves_out() {
+    let body = "mov.u64 %d0, y; mov.u64 %d1, z; selp.b64 %d0, %d0, %d1, %lead; st.relaxed.gpu.global.u32 [%d0], 1;
+        wait: ld.relaxed.gpu.global.u32 %r0, [%d0]; setp.ne.u32 %p0, %r0, 0; @%p0 bra wait;";
+    crate::check(2, 1, body, "hang…`y` holds 1…`z` holds 1");
+    let many = body.replace("wait:", &("st.relaxed.gpu.global.u32 [%d0], 2;".repeat(4) + "wait:"));
+    crate::check(1, 1, &many, "hang…only the last 4 writes to `y`");
+}
