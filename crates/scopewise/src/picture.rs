@@ -64,7 +64,9 @@ fn check_writable(path: &Path) -> io::Result<()> {
         Ok(_) => {
             let mut head = Vec::new();
             File::options().read(true).write(true).open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
-            if head.is_empty() || String::from_utf8_lossy(&head).contains(SIGNATURE) {
+            let head = String::from_utf8_lossy(&head);
+            let first_tag = head.split_inclusive('>').find(|tag| !tag.contains("<!DOCTYPE"));
+            if head.is_empty() || first_tag.is_some_and(|tag| tag.ends_with(SIGNATURE)) {
                 return Ok(());
             }
             Err(io::Error::other("it exists, and scopewise did not write it; remove it, or choose another name"))

@@ -103,6 +103,8 @@ fn an_earlier_report_is_replaced() {
         project.launch(&["ok.ptx", "--report", name]).expect(0, &[]);
         shows(&project.read(name), &["ok: ok.ptx", "!race.ptx"]);
     }
+    project.write("mine.html", format!("<h1>Notes</h1>{}", project.read("r.svg")));
+    project.launch(&["ok.ptx", "--report", "mine.html"]).expect(2, &["did not write it"]);
 }
 
 #[test]

@@ -107,6 +107,9 @@ impl Reader<'_> {
             finding.places.push((lines.remove(0), words(culprit)));
             finding.callers.extend(lines);
         }
+        // The compiler drops the line of an access that it moves or merges.
+        let has_line = culprits.iter().position(|culprit| self.report.lines_of(&culprit.site).next().is_some());
+        finding.places.swap(0, has_line.unwrap_or(0));
         finding
     }
 

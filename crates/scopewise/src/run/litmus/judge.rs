@@ -258,7 +258,9 @@ impl<'a> Judge<'a> {
         let forbidden = fault(
             FaultKind::ForbiddenOutcome,
             "the hardware showed an outcome that the model and this platform forbid",
-            Some("add `--emit FILE.cu` to the options below for a reproducer to attach to a bug report"),
+            Some(
+                "add `--emit FILE.cu` to the options that repeat this run, for a reproducer to attach to a bug report",
+            ),
             &|bin| bin.standing == Standing::Forbidden,
         );
         let forbidden = forbidden.map(|fault| self.in_source_terms(fault, run));
