@@ -231,3 +231,73 @@ extern "C" __global__ void seqlock(int *version, int *data, int *out) {
     out[seen] = Flag(*data).load(cuda::memory_order_relaxed);
   }
 }
+
+extern "C" __global__ void long_statement(int *out) {
+  __shared__ int tile[128];
+  int t = threadIdx.x;
+  tile[t] = t;
+  __syncthreads();
+  tile[t] = 2 * tile[t] +  // <- goes on below
+            tile[(t + 1) % blockDim.x] +
+            tile[(t + 2) % blockDim.x];
+  out[blockIdx.x * blockDim.x + t] = tile[t];
+}
+
+extern "C" __global__ void one_line_loop(int *out) {
+  __shared__ int sums[128];
+  int t = threadIdx.x;
+  sums[t] = t;
+  __syncthreads();
+  for (int half = 16; half; half /= 2)
+    if (t % 32 < half) sums[t] += sums[t + half];  // <- is all of its loop
+  if (t == 0) out[blockIdx.x] = sums[0];
+}
+
+extern "C" __global__ void hoisted(int *out) {
+  __shared__ int left;
+  int laps = 0;
+  if (threadIdx.x == 0) left = 3;
+  do {
+    ++laps;
+    __syncthreads();
+    if (threadIdx.x == 0) --left;  // <- counts down
+  } while (left > 0);
+  out[blockIdx.x * blockDim.x + threadIdx.x] = laps;
+}
+
+extern "C" __global__ void unused_read(const int *in, int *out) {
+  __shared__ int tile[128];
+  int t = threadIdx.x;
+  tile[t] = in[t];
+  __syncthreads();
+  int old = tile[t ^ 32];
+  __syncthreads();
+  tile[t] = 7;
+  __syncthreads();
+  out[blockIdx.x * blockDim.x + t] = in[t] > 1000 ? old : tile[t ^ 32];
+}
+
+__device__ int neighbours(const int *tile, int t) { return tile[(t + 1) % blockDim.x] + tile[(t + 2) % blockDim.x]; }
+
+extern "C" __global__ void through_a_call(int *out) {
+  __shared__ int tile[128];
+  int t = threadIdx.x;
+  tile[t] = t;
+  __syncthreads();
+  tile[t] = neighbours(tile, t);  // <- reads in a call
+  out[blockIdx.x * blockDim.x + t] = tile[t];
+}
+
+extern "C" __global__ void merged_stores(int *out) {
+  __shared__ int tile[128];
+  int t = threadIdx.x;
+  tile[t] = t * 7 % 13;
+  __syncthreads();
+  int own = tile[t], other = tile[t ^ 32];
+  if (t & 32)  // <- stores in both arms
+    tile[t] = min(own, other);
+  else
+    tile[t] = max(own, other);
+  __syncthreads();
+  out[blockIdx.x * blockDim.x + t] = tile[t ^ 1];
+}

@@ -33,6 +33,9 @@ pub enum Dialect {
     CLitmus,
 }
 
+/// The text of a file that a line table names, if it is at hand.
+pub type Sources<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 /// A kernel or a litmus test, and the ways in which it can be edited.
 pub struct Draft<'a> {
     pub(crate) text: &'a str,
@@ -46,14 +49,14 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     /// The kernel of this PTX that `program` is one launch of.
-    pub fn kernel(text: &'a str, program: Program) -> Result<Draft<'a>, InputError> {
+    pub fn kernel(text: &'a str, program: Program, sources: Sources) -> Result<Draft<'a>, InputError> {
         let launch = program.launches.first().map(|launch| (launch.grid, launch.block));
-        Ok(Draft { launch, ..Draft::scenario(text, program)? })
+        Ok(Draft { launch, ..Draft::scenario(text, program, sources)? })
     }
 
     /// The kernels of this PTX that `program` runs, at its launches only.
-    pub fn scenario(text: &'a str, program: Program) -> Result<Draft<'a>, InputError> {
-        let (knobs, form) = ptx::read(text, &program)?;
+    pub fn scenario(text: &'a str, program: Program, sources: Sources) -> Result<Draft<'a>, InputError> {
+        let (knobs, form) = ptx::read(text, &program, sources)?;
         Ok(Draft { text, dialect: Dialect::Ptx, knobs, form: Box::new(form), program, launch: None })
     }
 

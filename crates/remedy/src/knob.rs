@@ -44,16 +44,16 @@ pub enum Spelling {
 }
 
 /// Where an added instruction goes, relative to its site. The easiest to follow comes first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Anchor {
     #[default]
     Before,
     /// The site is the head of a loop, and it goes at the end of the body.
     EndOfBody,
-    /// Before only one of the copies that the compiler made of the line.
-    BeforeCopy,
-    /// Between the instructions of the line.
+    /// Before each instruction of one kind in the line.
     Inside,
+    /// After a load that has lost its line, and before the rest of this one.
+    AfterHoisted,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,7 +63,7 @@ pub struct Knob {
     pub site: Site,
     /// Other source lines that the PTX cannot tell from it, and which are therefore edited with it.
     pub twins: Vec<Site>,
-    /// The lines of the text that have its instructions.
+    /// The lines of the text that have its instructions; inside a source line, those that it goes before.
     pub lines: Vec<u32>,
     /// For an instruction to add that has no order or scope, its text.
     pub fixed_text: Option<&'static str>,

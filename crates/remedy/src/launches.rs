@@ -17,9 +17,15 @@ pub struct Variant {
     pub shape: Shape,
     /// The names of the zeroed buffers that hold other data instead.
     pub(crate) filled: Vec<String>,
+    /// Whether a racing read is a fault even if its value is not used, as it might be with other data.
+    pub counts_every_read: bool,
 }
 
 impl Variant {
+    pub(crate) fn of(shape: Shape) -> Variant {
+        Variant { shape, filled: Vec::new(), counts_every_read: false }
+    }
+
     /// Gives the buffers of `program` their contents: small numbers that differ from their neighbours', and are not 0.
     pub fn fill(&self, program: &mut Program) {
         for region in program.regions.iter_mut().filter(|region| self.filled.contains(&region.name)) {
@@ -29,9 +35,10 @@ impl Variant {
     }
 
     pub(crate) fn name(&self) -> String {
-        let data = (!self.filled.is_empty())
-            .then(|| format!(", with other data than zeroes in `{}`", self.filled.join("`, `")));
-        shape_name(self.shape) + &data.unwrap_or_default()
+        let data =
+            (!self.filled.is_empty()).then(|| format!(", with numbers from 1 to 61 in `{}`", self.filled.join("`, `")));
+        let reads = if self.counts_every_read { ", if other data make the kernel use what it reads" } else { "" };
+        shape_name(self.shape) + &data.unwrap_or_default() + reads
     }
 }
 
@@ -55,7 +62,7 @@ impl Ladder<'_> {
         if let Some(known) = self.tried.iter().find(|it| it.0 == shape) {
             return known.1.is_none();
         }
-        let findings = (self.check)(&Variant { shape, filled: Vec::new() });
+        let findings = (self.check)(&Variant::of(shape));
         self.tried.push((shape, (!passes(&findings)).then(|| why_not(&findings))));
         passes(&findings)
     }
@@ -125,7 +132,7 @@ fn fill_buffers(program: &Program, shape: Shape, check: &mut dyn FnMut(&Variant)
         .regions
         .iter()
         .filter(|it| is_argument(it.base) && it.contents.is_empty() && it.fill == Fill::Repeat(vec![0]));
-    let (mut variant, mut left) = (Variant { shape, filled: Vec::new() }, Vec::new());
+    let (mut variant, mut left) = (Variant::of(shape), Vec::new());
     for (index, region) in zeroed.enumerate() {
         variant.filled.push(region.name.clone());
         if index >= MAX_FILLED || !passes(&check(&variant)) {

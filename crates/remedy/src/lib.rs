@@ -15,8 +15,8 @@ mod strength;
 mod trial;
 mod wording;
 
-pub use draft::Draft;
 use draft::{Dialect, Purpose};
+pub use draft::{Draft, Sources};
 use knob::Settings;
 pub use launches::Variant;
 use scopewise_report::{Edit, Findings, Goal, Remedy};

@@ -105,9 +105,17 @@ impl<'a> Trials<'a> {
         self.launches.extend(last);
     }
 
+    /// The launch that shows most, as far as that can be told: the one with other data, or else the first larger one.
+    pub fn richest(&self) -> Option<Variant> {
+        let mut variants = self.launches.iter().flat_map(|launch| &launch.variant);
+        let richest = variants.clone().find(|it| !it.filled.is_empty()).or_else(|| variants.next());
+        richest.cloned().or(self.draft.launch.map(Variant::of))
+    }
+
     /// The shapes of a kernel's launches, each once.
     pub fn shapes(&self) -> Vec<Shape> {
-        let variants = self.launches.iter().flat_map(|launch| &launch.variant).filter(|it| it.filled.is_empty());
+        let variants =
+            self.launches.iter().flat_map(|launch| &launch.variant).filter(|it| **it == Variant::of(it.shape));
         self.draft.launch.into_iter().chain(variants.map(|it| it.shape)).collect()
     }
 }

@@ -7,6 +7,8 @@ use crate::strength::Strength;
 use scopewise_program::{Order, Scope};
 use scopewise_report::{Edit, OwnLines};
 
+const AFTER_HOISTED: &str = "after this statement, or else between its read and its write: it was checked after a load \
+                             that the compiler has moved up to here, which is no place in the source";
 const SHARED: &str = "; this line is also in another kernel of this file, which was not checked";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,7 +114,11 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
     let ptx = if is_whole { opcode::whole(knob, strength) } else { opcode::at_strength(knob, strength) };
     let (message, checked) = if knob.is_new {
         let whose = knob.thread.map_or(String::new(), |thread| format!(" to P{thread}"));
-        let in_ptx = format!(" before line {} of the PTX", knob.site.line);
+        let (each, more) = match knob.lines.len() {
+            0 | 1 => ("its", String::new()),
+            count => ("each", format!(", the first of {count} such places")),
+        };
+        let in_ptx = format!(" before line {} of the PTX{more}", knob.site.line);
         let before = if is_source { "before this statement" } else { "before this line" }.to_owned();
         let (place, checked) = match knob.anchor {
             _ if let Some(ordinal) = knob.ordinal => {
@@ -120,11 +126,13 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
             }
             Anchor::Before => (before, String::new()),
             Anchor::EndOfBody => ("at the end of the body of this loop".to_owned(), String::new()),
-            Anchor::BeforeCopy => (before, in_ptx),
             Anchor::Inside if OwnLines::of(&knob.site).through_library => {
                 (before, in_ptx + ", which may be where this line starts or inside the library that it calls")
             }
-            Anchor::Inside => (format!("inside this line, before its {}", instruction_noun(&knob.site.opcode)), in_ptx),
+            Anchor::Inside => {
+                (format!("inside this line, before {each} {}", instruction_noun(&knob.site.opcode)), in_ptx)
+            }
+            Anchor::AfterHoisted => (AFTER_HOISTED.to_owned(), in_ptx),
         };
         let is_in_branch =
             is_source && knob.kind == Kind::Barrier && strength.scope() >= Scope::Cta && knob.is_conditional;

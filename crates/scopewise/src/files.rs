@@ -42,19 +42,22 @@ pub fn describe(error: &io::Error) -> String {
     text.split(" (os error").next().unwrap_or_default().to_owned()
 }
 
-/// Hands `report` the files that it wants to quote. A relative path is looked for in `directory`, then in the working
-/// directory.
+/// The path and the text of a file that a line table names. A relative path is looked for in `directory`, then in the
+/// working directory.
+pub fn find_source(recorded: &str, directory: &Path) -> Option<(PathBuf, String)> {
+    // A compiler records what it likes, and a device or a pipe might never end.
+    let mut files = [directory.join(recorded), PathBuf::from(recorded)].into_iter().filter(|path| path.is_file());
+    let (bytes, path) = files.find_map(|path| Some((read_bytes(&path).ok()?, path)))?;
+    Some((path, without_bom(String::from_utf8_lossy(&bytes).into_owned())))
+}
+
+/// Hands `report` the files that it wants to quote.
 pub fn add_sources(report: &mut Report, directory: &Path) {
     for recorded in report.wanted_files() {
-        if report.sources.files.contains_key(&recorded) {
-            continue;
-        }
-        let candidates = [directory.join(&recorded), PathBuf::from(&recorded)];
-        // A compiler records what it likes, and a device or a pipe might never end.
-        let mut files = candidates.iter().filter(|path| path.is_file());
-        if let Some((path, bytes)) = files.find_map(|path| Some((path, read_bytes(path).ok()?))) {
-            let text = without_bom(String::from_utf8_lossy(&bytes).into_owned());
-            let name = display_name(path, &report.file);
+        if !report.sources.files.contains_key(&recorded)
+            && let Some((path, text)) = find_source(&recorded, directory)
+        {
+            let name = display_name(&path, &report.file);
             report.sources.files.insert(recorded, Source { name, text });
         }
     }

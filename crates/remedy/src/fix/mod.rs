@@ -148,7 +148,7 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
 }
 
 fn is_inside_line(knob: &Knob) -> bool {
-    matches!(knob.anchor, Anchor::BeforeCopy | Anchor::Inside)
+    knob.anchor >= Anchor::Inside
 }
 
 fn is_same(a: &Fault, b: &Fault) -> bool {
@@ -367,7 +367,10 @@ impl Search<'_, '_> {
         let racing = faults.iter().filter(|fault| fault.kind == FaultKind::Race).flat_map(|fault| &fault.culprits);
         let sites: Vec<&Site> = racing.map(|step| &step.site).collect();
         let races = |knob: &Knob| knob.is_access() && sites.iter().any(|site| knob.lines.contains(&site.line));
-        let is_flag = self.knobs.iter().any(|knob| races(knob) && knob.polls);
+        // A load that has lost its line is the compiler's, and the user could not make it atomic.
+        let has_lines = self.knobs.iter().any(|knob| !knob.site.frames.is_empty());
+        let is_flag =
+            self.knobs.iter().any(|knob| races(knob) && knob.polls && knob.site.frames.is_empty() != has_lines);
         let accesses = |knob: &Knob| races(knob) && (is_flag || knob.current == Strength::NONE);
         let among = |wanted: &dyn Fn(&Knob) -> bool| -> Vec<usize> {
             self.dormant.iter().copied().filter(|&knob| wanted(&self.knobs[knob])).collect()

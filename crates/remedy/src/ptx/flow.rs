@@ -70,6 +70,10 @@ impl<'a> Flow<'a> {
         depths.clone().min() != depths.max()
     }
 
+    pub fn comes_only_from_above(&self, index: usize) -> bool {
+        index > 0 && self.predecessors[index] == [index - 1]
+    }
+
     /// Whether the statement before `index` can run on into it.
     pub fn falls_into(&self, index: usize) -> bool {
         index > 0 && self.statements[index - 1].successors.first() == Some(&index)

@@ -4,7 +4,9 @@ mod calls;
 mod edit;
 mod flow;
 mod points;
+mod statements;
 
+use crate::draft::Sources;
 use crate::knob::{Anchor, Kind, Knob, Spelling};
 use crate::opcode::{self, has, mnemonic};
 use crate::strength::Strength;
@@ -15,6 +17,7 @@ use points::Point;
 use scopewise_program::{InputError, Op, Order, Place, Program, Scope, Site};
 use scopewise_ptx::Outline;
 use scopewise_report::OwnLines;
+use statements::Statements;
 use std::collections::{HashMap, HashSet};
 
 /// What an edit inside a library's own source costs, times one in the user's.
@@ -29,6 +32,8 @@ enum Key {
     /// The user's place, the library's, the opcode, and whether it is `seq_cst`.
     Source(Place, Place, String, bool),
     Line(String, u32, Anchor, usize),
+    /// A line, the kind of instruction in it, the library's place of that, and which instruction is added before each.
+    Within(String, u32, String, Option<Place>, usize),
     /// An offset in the PTX, and which of the instructions that can be added there.
     Text(usize, Option<usize>),
 }
@@ -51,7 +56,7 @@ struct Reader {
     additions: Vec<Knob>,
 }
 
-pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputError> {
+pub fn read(text: &str, program: &Program, sources: Sources) -> Result<(Vec<Knob>, Module), InputError> {
     let (mut lines, mut polls, mut looped) = (HashSet::new(), HashSet::new(), HashSet::new());
     for code in program.launches.iter().map(|launch| &launch.code) {
         for (pc, instr) in (0..).zip(code.instrs()) {
@@ -79,9 +84,10 @@ pub fn read(text: &str, program: &Program) -> Result<(Vec<Knob>, Module), InputE
         scopes,
         additions,
     };
+    let mut statements = Statements::new(sources);
     for flow in functions.iter().map(|statements| Flow::new(statements)) {
         reader.instructions(text, &flow);
-        points::points(&flow).iter().for_each(|point| reader.point(&flow, point));
+        points::points(&flow, &mut statements).iter().for_each(|point| reader.point(&flow, point));
     }
     let (mut knobs, targets): (Vec<_>, _) =
         reader.knobs.into_iter().zip(reader.targets).filter(|it| !it.1.is_empty()).unzip();
@@ -234,10 +240,16 @@ impl Reader {
     }
 
     fn point(&mut self, flow: &Flow, &Point { ref site, spot, anchor, earliest }: &Point) {
+        let own = OwnLines::of(site);
         let is_exit = matches!(mnemonic(&site.opcode), "ret" | "exit");
         for which in 0..self.additions.len() {
-            let key = match site.frames.first().filter(|_| earliest.is_some()) {
-                Some(place) => Key::Line(place.file.to_string(), place.line, anchor, which),
+            let key = match own.places.first() {
+                Some(place) if earliest.is_some() => Key::Line(place.file.to_string(), place.line, anchor, which),
+                Some(place) => {
+                    let (kind, inner) =
+                        (mnemonic(&site.opcode).to_owned(), own.through_library.then(|| site.frames[0].clone()));
+                    Key::Within(place.file.to_string(), place.line, kind, inner, which)
+                }
                 None => Key::Text(spot.offset, Some(which)),
             };
             if self.additions[which].lanes.is_some() && anchor != Anchor::Before {
@@ -246,7 +258,8 @@ impl Reader {
             let target = Target::New { spot, which, rank: flow.ranks[spot.statement] };
             let new = |reader: &Self| Knob { site: site.clone(), anchor, ..reader.additions[which].clone() };
             let knob = self.add(key, flow, spot.statement, target, new);
-            knob.earliest = knob.earliest.max(earliest);
+            (knob.earliest, knob.anchor) = (knob.earliest.max(earliest), knob.anchor.max(anchor));
+            knob.lines.extend(earliest.is_none().then_some(site.line));
             knob.is_conditional |= flow.conditions[spot.statement] > flow.loops[spot.statement];
             // Threads that return early come here too, and would miss a barrier that the others can have further up.
             if is_exit && knob.kind == Kind::Barrier && site.opcode == knob.site.opcode {

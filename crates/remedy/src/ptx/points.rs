@@ -1,9 +1,11 @@
 //! Where in the PTX an instruction lands if the user puts it before a line of the source.
 
 use super::flow::{Flow, is_branch, is_landmark};
+use super::statements::Statements;
 use crate::knob::Anchor;
 use crate::opcode::{is_private, mnemonic};
 use scopewise_program::{Place, Site};
+use scopewise_ptx::Outline;
 use scopewise_report::OwnLines;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -33,15 +35,50 @@ fn line_of(place: &Place) -> (Arc<str>, u32) {
 }
 
 /// Whether `lines` are further down than the first of `other`, in the same call of its function.
-fn is_below(lines: &[&Place], other: &[&Place]) -> bool {
+fn is_below(lines: &[Place], other: &[Place]) -> bool {
     let Some(level) = lines.len().checked_sub(other.len()) else { return false };
     lines[level + 1..] == other[1..] && lines[level].file == other[0].file && lines[level].line > other[0].line
 }
 
-/// The user's lines of each statement. Where the compiler has moved the first access of a line below what later lines
-/// do, those count as part of it, since an instruction that the user puts before the line would come before them too.
-fn source_order<'a>(flow: &Flow<'a>) -> Vec<Vec<&'a Place>> {
-    let mut lines: Vec<Vec<&Place>> = flow.statements.iter().map(|it| OwnLines::of(&it.site).places).collect();
+/// Whether this is a load without a line, which is how the compiler leaves one that it has moved up out of a branch.
+fn is_hoisted(statement: &Outline) -> bool {
+    is_landmark(statement) && mnemonic(&statement.site.opcode) == "ld" && statement.site.frames.is_empty()
+}
+
+/// The user's lines of each statement. A hoisted load counts as part of what follows it, since an instruction that the
+/// user puts before that keeps the load below.
+fn own_lines(flow: &Flow, statements: &mut Statements) -> Vec<Vec<Place>> {
+    let own = |it: &Outline| OwnLines::of(&it.site).places.into_iter().map(|it| statements.start_of(it)).collect();
+    let mut lines: Vec<Vec<Place>> = flow.statements.iter().map(own).collect();
+    let mut next = None;
+    for (index, statement) in flow.statements.iter().enumerate().rev() {
+        next = next.filter(|_| statement.successors == [index + 1]);
+        if let Some(next) = next.filter(|_| is_hoisted(statement)) {
+            lines[index] = Vec::clone(&lines[next]);
+        } else if is_landmark(statement) {
+            next = Some(index);
+        }
+    }
+    for (index, statement) in flow.statements.iter().enumerate() {
+        if lines[index].is_empty() && is_landmark(statement) && mnemonic(&statement.site.opcode) == "st" {
+            lines[index] = selecting_line(flow, &lines, index).unwrap_or_default();
+        }
+    }
+    lines
+}
+
+/// The `if` whose arms each had the store at `index`, which has lost its line. The compiler computes what each arm
+/// stores, and comes back up to the `if` to select one.
+fn selecting_line(flow: &Flow, lines: &[Vec<Place>], index: usize) -> Option<Vec<Place>> {
+    let is_straight = |&above: &usize| flow.comes_only_from_above(above + 1) && !is_landmark(&flow.statements[above]);
+    let mut above = (0..index).rev().take_while(is_straight).map(|it| &lines[it]).filter(|it| !it.is_empty());
+    let last = above.next()?;
+    above.any(|arm| is_below(arm, last)).then(|| last.clone())
+}
+
+/// Where the compiler has moved the first access of a line below what later lines do, those count as part of it, since
+/// an instruction that the user puts before the line would come before them too.
+fn source_order(flow: &Flow, mut lines: Vec<Vec<Place>>) -> Vec<Vec<Place>> {
     let counts: Vec<bool> =
         flow.statements.iter().zip(&lines).map(|(it, lines)| is_landmark(it) && !lines.is_empty()).collect();
     let mut landmarks: Vec<usize> = (0..lines.len()).filter(|&index| counts[index]).collect();
@@ -50,7 +87,7 @@ fn source_order<'a>(flow: &Flow<'a>) -> Vec<Vec<&'a Place>> {
     for index in landmarks {
         let own = lines[index].clone();
         let is_access = matches!(mnemonic(&flow.statements[index].site.opcode), "ld" | "st");
-        for depth in (0..own.len()).filter(|&depth| seen.insert(line_of(own[depth])) && is_access) {
+        for depth in (0..own.len()).filter(|&depth| seen.insert(line_of(&own[depth])) && is_access) {
             let mut open = vec![index];
             while let Some(next) = open.pop() {
                 for last in flow.last_before(next, |it| counts[it]).into_iter().flatten() {
@@ -65,10 +102,10 @@ fn source_order<'a>(flow: &Flow<'a>) -> Vec<Vec<&'a Place>> {
     lines
 }
 
-pub fn points(flow: &Flow) -> Vec<Point> {
-    let lines = source_order(flow);
+pub fn points(flow: &Flow, statements: &mut Statements) -> Vec<Point> {
+    let lines = source_order(flow, own_lines(flow, statements));
     let counts = |index: usize| is_landmark(&flow.statements[index]) && !lines[index].is_empty();
-    let line = |index: usize| lines[index].first().copied().map(line_of);
+    let line = |index: usize| lines[index].first().map(line_of);
     let branches = (0..lines.len()).filter(|&index| is_branch(&flow.statements[index]));
     let branching: HashSet<_> = branches.clone().filter_map(line).collect();
     let looping: HashSet<_> = branches.filter(|&index| flow.decides_loop(index)).filter_map(line).collect();
@@ -76,13 +113,14 @@ pub fn points(flow: &Flow) -> Vec<Point> {
     let mut points = Vec::new();
     for (index, statement) in flow.statements.iter().enumerate().filter(|(_, it)| is_landmark(it)) {
         let earlier = if counts(index) { flow.last_before(index, counts) } else { Vec::new() };
-        let anchor = match earlier.iter().flatten().any(|&last| line(last) == line(index)) {
+        let anchor = match earlier.iter().flatten().find(|&&last| line(last) == line(index)) {
             _ if lines[index].is_empty() => Anchor::Before,
-            true => Anchor::Inside,
-            false => Anchor::BeforeCopy,
+            Some(&last) if is_hoisted(&flow.statements[last]) => Anchor::AfterHoisted,
+            _ => Anchor::Inside,
         };
-        points.push(Point { site: statement.site.clone(), spot: before(flow, index), anchor, earliest: None });
-        for (depth, &place) in lines[index].iter().enumerate() {
+        let inside = Point { site: statement.site.clone(), spot: before(flow, index), anchor, earliest: None };
+        points.extend((lines[index].is_empty() || !statement.site.frames.is_empty()).then_some(inside));
+        for (depth, place) in lines[index].iter().enumerate() {
             // The head of a loop is reached again from the lines below it, but what stands before it is not.
             let is_from_body =
                 |last: usize| branching.contains(&line_of(place)) && is_below(&lines[last], &lines[index][depth..]);

@@ -4,7 +4,7 @@ mod blind;
 
 use crate::draft::{Dialect, Purpose};
 use crate::knob::{self, Kind, Knob, Settings, Spelling};
-use crate::launches;
+use crate::launches::{self, Variant};
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use crate::wording;
@@ -56,6 +56,10 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
         findings
     });
     trials.prune();
+    // This launch is left out if the compiler has speculated a load that races as things stand.
+    if let Some(variant) = trials.richest() {
+        trials.try_launch(&Variant { counts_every_read: true, ..variant }, &draft.unchanged(), WIDER_LAUNCH_SECONDS);
+    }
     let mut search = Search {
         trials,
         knobs: &draft.knobs,

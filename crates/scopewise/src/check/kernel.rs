@@ -108,13 +108,14 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
         cluster: launch.cluster,
     });
     if let Some(goal) = settings.goal {
-        let draft = Draft::kernel(&report.sources.input.text, launched.program)?;
+        let sources = |name: &str| Some(files::find_source(name, job.path.parent()?)?.1);
+        let draft = Draft::kernel(&report.sources.input.text, launched.program, &sources)?;
         (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, variant, job| {
             let shape = variant.map(|variant| variant.shape);
             shape.map_or(Ok(()), |(grid, _)| fits(grid))?;
             let mut launched = launch(&scopewise_ptx::Module::parse(text)?, shape, settings)?;
             variant.inspect(|variant| variant.fill(&mut launched.program));
-            Ok(search(&launched.program, model, settings, job))
+            Ok(search_counting(&launched.program, model, settings, job, variant.is_some_and(|it| it.counts_every_read)))
         });
         let has_arguments = !settings.launch.args.is_empty();
         if let Some(remedy) = report.remedy.as_mut().filter(|remedy| has_arguments && !remedy.edits.is_empty()) {
@@ -158,6 +159,10 @@ pub fn model<'a>(settings: &Settings<'a>, vendor: Vendor, report: &mut Report) -
 }
 
 pub fn search(program: &Program, model: &str, settings: &Settings<'_>, job: &Job) -> Findings {
+    search_counting(program, model, settings, job, false)
+}
+
+fn search_counting(program: &Program, model: &str, settings: &Settings<'_>, job: &Job, every_read: bool) -> Findings {
     let options = match model {
         "ptx" => scopewise_fast::Options::default(),
         "ptx-6.0" => scopewise_fast::Options::ptx_6_0(),
@@ -174,5 +179,6 @@ pub fn search(program: &Program, model: &str, settings: &Settings<'_>, job: &Job
         }
     };
     let options = settings.assumptions.iter().copied().fold(options, scopewise_fast::Options::assume);
-    scopewise_fast::search(program, &options.progress(settings.progress).jobs(job.threads), &job.progress)
+    let options = options.progress(settings.progress).every_read_counts(every_read);
+    scopewise_fast::search(program, &options.jobs(job.threads), &job.progress)
 }

@@ -65,7 +65,8 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     };
     let system = build(&*kernels.front_end)?;
     if let Some(goal) = settings.goal {
-        let draft = Draft::scenario(&report.sources.input.text, system.program)?;
+        let sources = |name: &str| Some(files::find_source(name, source.parent()?)?.1);
+        let draft = Draft::scenario(&report.sources.input.text, system.program, &sources)?;
         (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, _, job| {
             Ok(search(build(&scopewise_ptx::Module::parse(text)?)?, job))
         });

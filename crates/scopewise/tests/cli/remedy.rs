@@ -182,6 +182,13 @@ fn a_barrier_goes_where_the_source_needs_it_wherever_the_compiler_put_the_access
             format!("after some have returned: {add} before this statement"),
         ),
         ("unrolled_body --block 64", format!("loses its loop: {add} before this statement")),
+        ("long_statement --block 64", format!("goes on below: {add} inside this line, before its store")),
+        (
+            "one_line_loop --block 64",
+            "is all of its loop: add `__syncwarp()` inside this line, before each branch".into(),
+        ),
+        ("through_a_call --block 64", format!("reads in a call: {add} inside this line, before its store")),
+        ("merged_stores --block 64", format!("stores in both arms: {add} before this statement")),
         ("half_warp --block 64", "reads within half a warp: add `__syncwarp(0xffff)`".to_owned()),
     ] {
         assert_edits(&advise("fix", options), &[&edit]);
@@ -190,7 +197,7 @@ fn a_barrier_goes_where_the_source_needs_it_wherever_the_compiler_put_the_access
 
 #[test]
 fn barriers_that_need_more_warps_other_data_or_another_axis_stay() {
-    for kernel in ["tree", "gather", "rows", "predicated"] {
+    for kernel in ["tree", "gather", "rows", "predicated", "unused_read"] {
         assert_edits(&advise("relax", &format!("{kernel} --grid 2 --block 64")), &[]);
     }
 }
@@ -293,4 +300,10 @@ fn no_file_of_the_users_is_lost() {
     }
     assert_eq!(project.read("notes.txt"), "mine");
     project.run(&["relax", "k.ll"]).expect(2, &["not code for AMD's GPUs"]);
+}
+
+#[test]
+fn an_edit_after_a_hoisted_load_is_not_passed_off_as_one_before_its_line() {
+    let edits = listed(&advise("fix", "hoisted --block 64"), "edits");
+    assert!(edits[0].starts_with("counts down: add `__syncthreads()` after this statement, or else"), "{edits:#?}");
 }
