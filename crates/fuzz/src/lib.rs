@@ -38,6 +38,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "nvidia-smi", crates: &["platform"], seeds: seeds::nvidia_smi, read: properties::nvidia_smi },
     Target { name: "project", crates: &["project"], seeds: seeds::project, read: properties::project },
     Target { name: "probe", crates: &["mapping", "ptx"], seeds: seeds::probe, read: properties::probe },
+    Target { name: "source", crates: &["remedy"], seeds: seeds::source, read: properties::source },
 ];
 
 impl Target {

@@ -211,3 +211,11 @@ pub fn probe(text: &str) -> Read {
     let extraction = Extraction::read(&scopewise_ptx::Module::parse(text)?, &[], &Progress::default())?;
     Ok(Box::new((extraction.table.as_ref().map(printed), extraction.gaps, extraction.assumptions)))
 }
+
+/// `fix` reads any text as C++ or Rust, and finds for each line a start at or above it.
+pub fn source(text: &str) -> Read {
+    let text = text.trim_start_matches('\u{feff}');
+    let starts = scopewise_remedy::statement_starts(text);
+    assert!(starts.len() == text.lines().count() && (1..).zip(&starts).all(|(line, start)| (1..=line).contains(start)));
+    Ok(Box::new(starts))
+}

@@ -147,3 +147,7 @@ pub fn probe() -> Vec<String> {
     let kernels = kernels.filter_map(|kernel| Some(kernel.rsplit_once('}')?.0.to_owned())).collect();
     those([within(".version 8.8\n.target sm_90\n.address_size 64\n.entry@@}\n", kernels), whole], |_| true)
 }
+
+pub fn source() -> Vec<String> {
+    those([files(EVERYWHERE, "cu"), files(&["crates/atomic/src"], "rs")], |_| true)
+}

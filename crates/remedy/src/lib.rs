@@ -19,6 +19,7 @@ use draft::{Dialect, Purpose};
 pub use draft::{Draft, Sources};
 use knob::Settings;
 pub use launches::Variant;
+pub use ptx::statement_starts;
 use scopewise_report::{Edit, Findings, Goal, Remedy};
 use std::time::Duration;
 use trial::Trials;

@@ -18,6 +18,7 @@ use scopewise_program::{InputError, Op, Order, Place, Program, Scope, Site};
 use scopewise_ptx::Outline;
 use scopewise_report::OwnLines;
 use statements::Statements;
+pub use statements::statement_starts;
 use std::collections::{HashMap, HashSet};
 
 /// What an edit inside a library's own source costs, times one in the user's.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub struct Statements<'a> {
     sources: Sources<'a>,
-    /// By file and line, the first line of the statement that the line starts in.
+    /// By file.
     starts: HashMap<Arc<str>, Vec<u32>>,
 }
 
@@ -18,7 +18,8 @@ impl<'a> Statements<'a> {
 
     /// `place` at the first line of its statement, or as it is if there is no source.
     pub fn start_of(&mut self, place: &Place) -> Place {
-        let read = || (self.sources)(&place.file).filter(|_| !place.file.ends_with(".py")).map(|text| starts(&text));
+        let read =
+            || (self.sources)(&place.file).filter(|_| !place.file.ends_with(".py")).map(|text| statement_starts(&text));
         let starts = self.starts.entry(place.file.clone()).or_insert_with(|| read().unwrap_or_default());
         let line = place.line.checked_sub(1).and_then(|index| starts.get(index as usize));
         Place { line: *line.unwrap_or(&place.line), ..place.clone() }
@@ -35,7 +36,8 @@ struct Open {
     has_question: bool,
 }
 
-fn starts(text: &str) -> Vec<u32> {
+/// For each line of `text`, the first line of the statement that it starts in.
+pub fn statement_starts(text: &str) -> Vec<u32> {
     let (mut open, mut blocks, mut previous) = (Open::default(), Vec::new(), "");
     let (mut in_comment, mut in_directive) = (false, false);
     let mut starts = Vec::new();
@@ -124,18 +126,7 @@ mod tests {
             ("case 1:\n a;\nagain:\n b;", &[1, 2, 3, 4]),
             ("f(\"(\\\"\", '('); // (\r\n/* (\n*/ é;\n#define A (\\\n (\nb;\nc;", &[1, 2, 3, 4, 5, 6, 7]),
         ] {
-            assert_eq!(starts(text), expected, "{text}");
-        }
-    }
-
-    #[test]
-    fn any_text_gives_each_line_a_start_at_or_above_it() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let letters: Vec<char> = "(){}[]\"'\\/*#:;?=, \naé".chars().collect();
-        for _ in 0..2000 {
-            let text: String = (0..40).map(|_| letters[rng.usize(..letters.len())]).collect();
-            let starts = starts(&text);
-            assert!(starts.len() == text.lines().count() && (1..).zip(starts).all(|(line, start)| start <= line));
+            assert_eq!(statement_starts(text), expected, "{text}");
         }
     }
 }
