@@ -215,7 +215,10 @@ pub fn probe(text: &str) -> Read {
 /// `fix` reads any text as C++ or Rust, and finds for each line a start at or above it.
 pub fn source(text: &str) -> Read {
     let text = text.trim_start_matches('\u{feff}');
-    let starts = scopewise_remedy::statement_starts(text);
-    assert!(starts.len() == text.lines().count() && (1..).zip(&starts).all(|(line, start)| (1..=line).contains(start)));
-    Ok(Box::new(starts))
+    let lines = scopewise_remedy::source_lines(text);
+    assert_eq!(lines.len(), text.lines().count());
+    assert!(
+        (1..).zip(&lines).all(|(number, it)| (1..=number).contains(&it.start) && (!it.is_free || it.start == number))
+    );
+    Ok(Box::new(lines))
 }

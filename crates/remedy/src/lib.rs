@@ -10,7 +10,9 @@ mod launches;
 mod litmus;
 mod opcode;
 mod ptx;
+mod recompile;
 mod relax;
+mod statements;
 mod strength;
 mod trial;
 mod wording;
@@ -19,8 +21,9 @@ use draft::{Dialect, Purpose};
 pub use draft::{Draft, Sources};
 use knob::Settings;
 pub use launches::Variant;
-pub use ptx::statement_starts;
+pub use recompile::{Compiler, repair};
 use scopewise_report::{Edit, Findings, Goal, Remedy};
+pub use statements::{SourceLine, source_lines};
 use std::time::Duration;
 use trial::Trials;
 
@@ -42,10 +45,15 @@ pub trait Checker {
 
 /// Searches for edits that reach `goal`. The findings are those of the edited text, with the lines of the original.
 pub fn advise(goal: Goal, draft: &Draft, checker: &dyn Checker) -> (Remedy, Findings) {
+    let (remedy, findings, _) = search(goal, draft, checker, fix::Options::default());
+    (remedy, findings)
+}
+
+fn search(goal: Goal, draft: &Draft, checker: &dyn Checker, options: fix::Options) -> (Remedy, Findings, Settings) {
     let (mut trials, original) = Trials::start(draft, checker);
     let mut remedy = Remedy::new(goal);
     let (settings, findings) = match goal {
-        Goal::Fix => fix::search(&mut trials, original, &mut remedy),
+        Goal::Fix => fix::search(&mut trials, original, &mut remedy, options),
         Goal::Relax => relax::search(&mut trials, original, &mut remedy),
     };
     remedy.edits = edits(draft, &settings);
@@ -56,7 +64,7 @@ pub fn advise(goal: Goal, draft: &Draft, checker: &dyn Checker) -> (Remedy, Find
         remedy.launches = trials.shapes();
     }
     remedy.text = draft.edit(&settings, Purpose::Result).text;
-    (remedy, findings)
+    (remedy, findings, settings)
 }
 
 fn edits(draft: &Draft, settings: &Settings) -> Vec<Edit> {

@@ -161,6 +161,12 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
     }
 }
 
+/// An edit that adds a barrier of a block or a warp before a statement of CUDA C++, as that is typed.
+pub fn typed_barrier(knob: &Knob, strength: Strength) -> Option<String> {
+    let is_barrier = knob.is_new && knob.kind == Kind::Barrier && strength.scope() <= Scope::Cta;
+    (is_barrier && knob.anchor == Anchor::Before).then(|| statement(Language::Cuda, knob, strength))
+}
+
 /// A fence, a barrier or a wait as it is typed.
 fn statement(language: Language, knob: &Knob, strength: Strength) -> String {
     let (order, scope, ptx) =

@@ -9,7 +9,7 @@ use crate::files;
 use scopewise_program::InputError;
 use scopewise_report::{Failure, Progress};
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -76,6 +76,16 @@ impl Options {
     /// Compiles `source`; `None` if `progress` was stopped first.
     pub fn compile(&self, source: &Path, progress: &Progress) -> Result<Option<Compiled>, Failure> {
         files::read_bytes(source)?;
+        self.compile_as(source, None, progress)
+    }
+
+    /// Compiles `edited`, if it is given, as if `source` held that.
+    pub fn compile_as(
+        &self,
+        source: &Path,
+        edited: Option<&str>,
+        progress: &Progress,
+    ) -> Result<Option<Compiled>, Failure> {
         let arch = self.arch.as_deref().unwrap_or("sm_90");
         if arch.is_empty() || !arch.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Err(InputError::new(format!("`--arch {arch}` is not an architecture such as `sm_90`")).into());
@@ -84,8 +94,18 @@ impl Options {
         let scratch = tempfile::Builder::new().prefix("scopewise-").tempdir().map_err(scratch_error)?;
         let directory = std::path::absolute(scratch.path()).map_err(scratch_error)?;
         let [unit, responses, ptx, log] = ["unit.cu", "flags", "unit.ptx", "log"].map(|name| directory.join(name));
-        fs::write(&unit, including(source)?).map_err(scratch_error)?;
-        fs::write(&responses, self.response_file()).map_err(scratch_error)?;
+        let mut response_file = self.response_file();
+        let mut included = source.to_owned();
+        if let Some(edited) = edited {
+            let source = std::path::absolute(source).map_err(scratch_error)?;
+            let [name, beside] =
+                [&*source, source.parent().unwrap_or(&source)].map(|path| quoted(b"", path.as_os_str()));
+            included = directory.join("edited");
+            fs::write(&included, [b"#line 1 ", &name[..], edited.as_bytes()].concat()).map_err(scratch_error)?;
+            response_file.splice(..0, b"-iquote ".iter().copied().chain(beside));
+        }
+        fs::write(&unit, including(&included)?).map_err(scratch_error)?;
+        fs::write(&responses, &response_file).map_err(scratch_error)?;
         let log_file = File::create(&log).map_err(scratch_error)?;
 
         let mut command = Command::new(&nvcc);
@@ -95,7 +115,7 @@ impl Options {
             // nvcc has ptxas check the PTX, but ptxas cannot read such a path in it. This makes it check nothing.
             command.args(["-Xptxas", "--version"]);
         }
-        if !self.includes.is_empty() || !self.defines.is_empty() {
+        if !response_file.is_empty() {
             command.arg("-Xcompiler").arg(format!("@{}", responses.display()));
         }
         command.args(&self.flags).arg(&unit).arg("-o").arg(&ptx).env("TMPDIR", &directory);
@@ -135,18 +155,19 @@ impl Options {
     fn response_file(&self) -> Vec<u8> {
         let includes = self.includes.iter().map(|directory| (b"-I", directory));
         let defines = self.defines.iter().map(|definition| (b"-D", definition));
-        let mut text = Vec::new();
-        for (flag, value) in includes.chain(defines).filter(|(_, value)| !value.is_empty()) {
-            text.push(b'"');
-            text.extend(flag);
-            for &byte in value.as_encoded_bytes() {
-                text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
-                text.push(byte);
-            }
-            text.extend(b"\"\n");
-        }
-        text
+        let given = includes.chain(defines).filter(|(_, value)| !value.is_empty());
+        given.flat_map(|(flag, value)| quoted(flag, value)).collect()
     }
+}
+
+/// One line that holds `flag` and `value` as one string, for a response file or for C.
+fn quoted(flag: &[u8], value: &OsStr) -> Vec<u8> {
+    let mut text = [b"\"", flag].concat();
+    for &byte in value.as_encoded_bytes() {
+        text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+        text.push(byte);
+    }
+    [&text[..], b"\"\n"].concat()
 }
 
 pub fn scratch_error(error: io::Error) -> InputError {

@@ -13,6 +13,17 @@ const HEADER: &str = "#ifndef LIMIT\n#define LIMIT 1\n#endif\n";
 /// A shell would change this, and nvcc would split it at the comma.
 const ODD: &str = "-a b,$HOME `echo c` $(echo d) 'e' \"f\" \\é";
 
+const PRELUDE: &str = "#include \"limit.h\"\n__global__ void k(int *out) {\n__shared__ int s[128];\n\
+    int t = threadIdx.x, v = LIMIT;\ns[t] = t;\n__syncthreads();";
+/// Without a barrier before each marked line, nvcc makes PTX that has no place for it.
+const NEEDS_BARRIERS: [(&str, &str); 5] = [
+    ("a forwarded store", "if (t == 0)\n  s[0] = 7;\nv = s[0]; // <-"),
+    ("merged branches", "if (t >= 1)\n  v = s[t - 1];\nif (t >= 1) // <-\n  s[t] += v;\n__syncthreads();\nv = s[t];"),
+    ("a hoisted load", "do {\n  __syncthreads();\n  if (t == 0) --s[3];\n} while (s[3] > 0); // <-"),
+    ("two such places", "if (t == 0)\n  s[0] = 7;\nv = s[0]; // <-\nif (t == 1)\n  s[1] = v;\nv = s[1]; // <-"),
+    ("merged stores", "#pragma unroll\nfor (int d = 1; d < 8; d *= 2) {\n  v = s[t ^ d]; // <-\n  s[t] += v; // <-\n}"),
+];
+
 pub fn run(binary: &Path) -> Result<()> {
     let binary = std::path::absolute(binary)?;
     let scratch = tempfile::tempdir()?;
@@ -61,7 +72,28 @@ pub fn run(binary: &Path) -> Result<()> {
     expect("k.cu", &["--arch=sm_1"], "/error/message", json!("sm_1"))?;
     expect("k.cu", &["-DNDEBUG"], "/assumptions", json!("NDEBUG"))?;
     expect("release.cu", &[], "/assumptions", json!("NDEBUG"))?;
+    for (name, kernel) in NEEDS_BARRIERS {
+        let repaired = repair(&binary, &directory, kernel)?;
+        wrong += usize::from(repaired.is_some());
+        println!("fix, {name}: {}", repaired.map_or("as expected".to_owned(), |report| format!("WRONG: {report}")));
+    }
     if wrong == 0 { Ok(()) } else { Err("the compiler suite failed".into()) }
+}
+
+/// The report of `fix`, unless its edits are at the marked lines and the source was compiled with them.
+fn repair(binary: &Path, directory: &Path, body: &str) -> Result<Option<Value>> {
+    let text = format!("\u{feff}{}\n{body}\nout[blockIdx.x * blockDim.x + t] = v;\n}}", PRELUDE).replace('\n', "\r\n");
+    fs::write(directory.join("barriers.cu"), &text)?;
+    let mut command = Command::new(binary);
+    let output = command.current_dir(directory).args(["fix", "barriers.cu", "--format=json", "--block=64"]).output()?;
+    let report: Value = serde_json::from_slice(&output.stdout)?;
+    let marked = (1..).zip(text.lines()).filter(|(_, line)| line.ends_with("// <-"));
+    let wanted: Vec<Value> = marked.map(|(line, _)| json!({"file": "barriers.cu", "line": line})).collect();
+    let edits = report["edits"].as_array().filter(|edits| edits.len() == wanted.len());
+    let is_right = edits.is_some_and(|edits| edits.iter().zip(&wanted).all(|(edit, wanted)| matches(edit, wanted)))
+        && matches(&report["notes"], &json!("compiled again"))
+        && output.status.success();
+    Ok((!is_right).then_some(report))
 }
 
 /// Whether `found` has every field of an object `wanted`, or mentions a string `wanted`.

@@ -60,7 +60,8 @@ impl Suite {
             let seconds = start.elapsed().as_secs_f64();
             let name = kernel.file_name().unwrap_or_default().to_string_lossy();
             let result = match reports.iter().find(|report| !label.accepts(report)) {
-                None => remedies::try_on(&self.binary, &name, &ptx, &label),
+                // `fix` does more with a source than with its PTX.
+                None => remedies::try_on(&self.binary, &name, if label.expect == "ok" { &ptx } else { kernel }, &label),
                 Some(report) => Err(format!("expected {}, got {}", label.expect, summary(report)).into()),
             };
             wrong += usize::from(result.is_err());

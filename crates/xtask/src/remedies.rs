@@ -22,14 +22,14 @@ const REPAIRABLE: [&str; 12] = [
     "triton_lock",
 ];
 
-/// Repairs or relaxes the PTX of the kernel called `name`, and says how that went. What is written must pass `check`
+/// Repairs or relaxes the kernel called `name`, and says how that went. What is written must pass `check`
 /// and assemble.
-pub fn try_on(binary: &Path, name: &str, ptx: &Path, label: &Label) -> Result<String> {
+pub fn try_on(binary: &Path, name: &str, file: &Path, label: &Label) -> Result<String> {
     let scratch = tempfile::tempdir()?;
     let output = scratch.path().join("edited.ptx");
     let options = [&label.options[..], &[format!("--output={}", output.display())]].concat();
     let (command, start) = (if label.expect == "ok" { "relax" } else { "fix" }, Instant::now());
-    let report = reports(binary, command, &[ptx.to_owned()], &options)?.remove(0);
+    let report = reports(binary, command, &[file.to_owned()], &options)?.remove(0);
     let seconds = start.elapsed().as_secs_f64();
     let pair = name.split('.').next().unwrap_or_default();
     let expected = if command == "relax" || REPAIRABLE.contains(&pair) { "ok" } else { "fault" };

@@ -13,7 +13,7 @@ use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use cover::{Raise, makes};
 use scopewise_program::{Order, Scope, Site};
-use scopewise_report::{Fault, FaultKind, Findings, Gap, Remedy};
+use scopewise_report::{Fault, FaultKind, Findings, Gap, Lack, Remedy};
 use std::time::{Duration, Instant};
 
 /// A probe that runs out of time only makes what is learnt weaker.
@@ -35,11 +35,21 @@ const MAX_WOKEN: usize = 400;
 
 const MAYBE_CHEAPER: &str = "a cheaper repair may exist: not all of them could be ruled out";
 const NO_REPAIR: &str = "no stronger order, wider scope, fence, barrier or wait for a copy makes this code pass";
-const UNTRIED: &str = "not tried: `grid.sync()`, a second launch, moving code, or making a plain variable atomic; make a \
-                       polled flag atomic first, since the compiler may have taken its load out of the loop";
+const UNTRIED: &str = "not tried: `grid.sync()`, a second launch, a named barrier or that of a tile, moving code, or \
+                       making a plain variable atomic; the compiler may also have left no place for an edit, by merging \
+                       two branches or taking the load of a polled flag out of its loop";
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Whether to stop before the last resorts at a race that only lacks a barrier, which is then the one fault found.
+    pub stops_at_barrier: bool,
+    /// Whether the text already has edits, so that its other launches are wanted even if it passes.
+    pub is_edited: bool,
+}
 
 struct Search<'t, 'a> {
     trials: &'t mut Trials<'a>,
+    stops_at_barrier: bool,
     knobs: &'a [Knob],
     /// By knob, the strengths above its own that may be tried.
     offers: Vec<Vec<Strength>>,
@@ -83,18 +93,23 @@ fn raised(settings: &Settings, raises: &[Raise]) -> Settings {
 enum End {
     Repaired(Settings, Findings),
     Hopeless,
+    LacksBarrier(Fault),
     Undecided,
 }
 
-/// Returns the settings, and what the check finds with them.
-pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (Settings, Findings) {
+/// Returns the settings, and what the check finds with them. If it stops at a barrier, the faults that the text has are
+/// `remedy.repaired`, although there are no edits.
+pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy, options: Options) -> (Settings, Findings) {
     let draft = trials.draft;
-    if !fails(&original) {
+    if options.is_edited && passes(&original) {
+        return widen::widen(trials, draft.unchanged(), original, remedy);
+    } else if !fails(&original) {
         return (draft.unchanged(), original);
     }
     let (offers, dormant, failures, undecided, barren, best) = Default::default();
     let mut search = Search {
         trials,
+        stops_at_barrier: options.stops_at_barrier,
         knobs: &draft.knobs,
         offers,
         dormant,
@@ -129,6 +144,10 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
         End::Undecided => {
             remedy.notes.push("the search for a repair found none in its time, which `--time-limit` sets".into());
             return (draft.unchanged(), Findings { stopped: search.trials.checker.stopped(), ..original });
+        }
+        End::LacksBarrier(fault) => {
+            remedy.repaired = original.faults;
+            return (draft.unchanged(), Findings { faults: vec![fault], ..Findings::default() });
         }
         End::Hopeless => {
             remedy.notes.push(NO_REPAIR.into());
@@ -226,6 +245,8 @@ impl Search<'_, '_> {
                     self.undecided.retain(|candidate| !candidate.1.stopped);
                 } else if !self.undecided.is_empty() {
                     return End::Undecided;
+                } else if let Some(fault) = self.missing_barrier() {
+                    return End::LacksBarrier(fault.clone());
                 } else if !self.wake() {
                     return End::Hopeless;
                 }
@@ -349,6 +370,11 @@ impl Search<'_, '_> {
                 self.accept(settings, findings);
             }
         }
+    }
+
+    fn missing_barrier(&self) -> Option<&Fault> {
+        let faults = &self.failures.last().filter(|_| self.stops_at_barrier && self.has_seq_cst)?.1;
+        faults.iter().find(|fault| fault.execution.missing.iter().any(|missing| missing.lack == Lack::Barrier))
     }
 
     /// Offers more once all that was on offer fails: first `fence.sc`, then the plain accesses of a flag that is polled, or loads that

@@ -4,11 +4,11 @@ mod calls;
 mod edit;
 mod flow;
 mod points;
-mod statements;
 
 use crate::draft::Sources;
 use crate::knob::{Anchor, Kind, Knob, Spelling};
 use crate::opcode::{self, has, mnemonic};
+use crate::statements::Statements;
 use crate::strength::Strength;
 use calls::{follows_init, leads_access, mark_composites, number_namesakes};
 use edit::{Instruction, Module, Target};
@@ -17,8 +17,6 @@ use points::Point;
 use scopewise_program::{InputError, Op, Order, Place, Program, Scope, Site};
 use scopewise_ptx::Outline;
 use scopewise_report::OwnLines;
-use statements::Statements;
-pub use statements::statement_starts;
 use std::collections::{HashMap, HashSet};
 
 /// What an edit inside a library's own source costs, times one in the user's.

@@ -1,9 +1,9 @@
 //! Where in the PTX an instruction lands if the user puts it before a line of the source.
 
 use super::flow::{Flow, is_branch, is_landmark};
-use super::statements::Statements;
 use crate::knob::Anchor;
 use crate::opcode::{is_private, mnemonic};
+use crate::statements::Statements;
 use scopewise_program::{Place, Site};
 use scopewise_ptx::Outline;
 use scopewise_report::OwnLines;
@@ -107,7 +107,10 @@ pub fn points(flow: &Flow, statements: &mut Statements) -> Vec<Point> {
     let counts = |index: usize| is_landmark(&flow.statements[index]) && !lines[index].is_empty();
     let line = |index: usize| lines[index].first().map(line_of);
     let branches = (0..lines.len()).filter(|&index| is_branch(&flow.statements[index]));
-    let branching: HashSet<_> = branches.clone().filter_map(line).collect();
+    // An `if` that starts a loop's body is reached from below as the loop's head is.
+    let places = branches.clone().filter_map(|index| lines[index].first());
+    let branching: HashSet<_> =
+        places.filter(|it| !statements.line(it).is_some_and(|it| it.is_if)).map(line_of).collect();
     let looping: HashSet<_> = branches.filter(|&index| flow.decides_loop(index)).filter_map(line).collect();
 
     let mut points = Vec::new();

@@ -7,7 +7,7 @@ use scopewise_launch::{FrontEnd, Launched, Vendor};
 use scopewise_platform::Platform;
 use scopewise_program::{InputError, Program};
 use scopewise_remedy::Draft;
-use scopewise_report::{Failure, Findings, Gap, LaunchSummary, Report, Shape, Source};
+use scopewise_report::{Failure, Findings, Gap, Goal, LaunchSummary, Report, Shape, Source};
 use scopewise_scenario::{check_cooperative, check_vendor, place_launch};
 use std::path::Path;
 
@@ -110,13 +110,17 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
     if let Some(goal) = settings.goal {
         let sources = |name: &str| Some(files::find_source(name, job.path.parent()?)?.1);
         let draft = Draft::kernel(&report.sources.input.text, launched.program, &sources)?;
-        (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, variant, job| {
+        let check: remedy::Check = &|text, variant, job| {
             let shape = variant.map(|variant| variant.shape);
             shape.map_or(Ok(()), |(grid, _)| fits(grid))?;
             let mut launched = launch(&scopewise_ptx::Module::parse(text)?, shape, settings)?;
             variant.inspect(|variant| variant.fill(&mut launched.program));
             Ok(search_counting(&launched.program, model, settings, job, variant.is_some_and(|it| it.counts_every_read)))
-        });
+        };
+        (report.remedy, report.findings) = match (goal, language) {
+            (Goal::Fix, Language::Cuda) => remedy::repair(&draft, settings, job, &sources, check),
+            _ => remedy::advise(goal, &draft, job, check),
+        };
         let has_arguments = !settings.launch.args.is_empty();
         if let Some(remedy) = report.remedy.as_mut().filter(|remedy| has_arguments && !remedy.edits.is_empty()) {
             remedy.notes.insert(0, ONLY_THESE_ARGUMENTS.to_owned());
@@ -132,7 +136,7 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
 }
 
 /// The launch that the options describe, with another grid and block if `shape` gives them.
-fn launch(front_end: &dyn FrontEnd, shape: Option<Shape>, settings: &Settings<'_>) -> Result<Launched, InputError> {
+pub fn launch(front_end: &dyn FrontEnd, shape: Option<Shape>, settings: &Settings<'_>) -> Result<Launched, InputError> {
     let mut options = settings.launch.clone();
     (options.grid, options.block) = shape.unwrap_or((options.grid, options.block));
     let mut launched = scopewise_launch::launch(front_end, &options)?;

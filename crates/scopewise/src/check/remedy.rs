@@ -1,12 +1,12 @@
 //! `scopewise fix` and `scopewise relax`: a check whose search is repeated on edited texts.
 
-use super::kernel::Language;
+use super::kernel::{self, Language};
 use super::{Options, Settings, extension};
 use crate::batch::{self, Job};
 use crate::files;
 use scopewise_launch::Vendor;
-use scopewise_program::InputError;
-use scopewise_remedy::{Checker, Draft, Variant};
+use scopewise_program::{InputError, Program};
+use scopewise_remedy::{Checker, Compiler, Draft, Sources, Variant};
 use scopewise_report::{Failure, Findings, Goal, Remedy, Report, Verdict};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -99,7 +99,7 @@ pub fn check_language(settings: &Settings<'_>, language: Language) -> Result<(),
 }
 
 /// Checks a text, at the user's launch or at this one, within this job.
-type Check<'a> = &'a dyn Fn(&str, Option<&Variant>, &Job) -> Result<Findings, Failure>;
+pub type Check<'a> = &'a dyn Fn(&str, Option<&Variant>, &Job) -> Result<Findings, Failure>;
 
 struct Parts<'a>(&'a Job, Check<'a>);
 
@@ -119,6 +119,39 @@ impl Checker for Parts<'_> {
     fn has_time_limit(&self) -> bool {
         self.0.has_time_limit()
     }
+}
+
+/// Compiles edited copies of the job's file.
+struct Nvcc<'a> {
+    file: String,
+    job: &'a Job,
+    settings: &'a Settings<'a>,
+}
+
+impl Compiler for Nvcc<'_> {
+    fn file(&self) -> &str {
+        &self.file
+    }
+
+    fn compile(&self, source: &str) -> Option<(String, Program)> {
+        let ptx = self.settings.nvcc.compile_as(&self.job.path, Some(source), &self.job.progress).ok()??.ptx;
+        let program = kernel::launch(&scopewise_ptx::Module::parse(&ptx).ok()?, None, self.settings).ok()?.program;
+        Some((ptx, program))
+    }
+}
+
+/// As [`advise`], for `fix` on a .cu file.
+pub fn repair(
+    draft: &Draft,
+    settings: &Settings<'_>,
+    job: &Job,
+    sources: Sources,
+    check: Check,
+) -> (Option<Remedy>, Findings) {
+    let file = std::path::absolute(&job.path).unwrap_or_default().display().to_string();
+    let (remedy, findings) =
+        scopewise_remedy::repair(draft, &Parts(job, check), &Nvcc { file, job, settings }, sources);
+    (Some(remedy), findings)
 }
 
 /// The advice, and what the check finds once it is taken.

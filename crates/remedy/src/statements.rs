@@ -5,24 +5,39 @@ use scopewise_program::Place;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+/// What is known of a line of the source.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SourceLine {
+    /// The first line of the statement that it starts in.
+    pub start: u32,
+    /// How many braces are open there.
+    pub depth: usize,
+    /// Whether a statement can be typed at its start, and needs no braces.
+    pub is_free: bool,
+    /// Whether it starts an `if`.
+    pub is_if: bool,
+}
+
 pub struct Statements<'a> {
     sources: Sources<'a>,
-    /// By file.
-    starts: HashMap<Arc<str>, Vec<u32>>,
+    files: HashMap<Arc<str>, Vec<SourceLine>>,
 }
 
 impl<'a> Statements<'a> {
     pub fn new(sources: Sources<'a>) -> Self {
-        Statements { sources, starts: HashMap::new() }
+        Statements { sources, files: HashMap::new() }
     }
 
-    /// `place` at the first line of its statement, or as it is if there is no source.
+    /// `None` if there is no source.
+    pub fn line(&mut self, place: &Place) -> Option<SourceLine> {
+        let read = || (self.sources)(&place.file).filter(|_| !place.file.ends_with(".py"));
+        let lines = self.files.entry(place.file.clone()).or_insert_with(|| source_lines(&read().unwrap_or_default()));
+        lines.get(place.line.checked_sub(1)? as usize).copied()
+    }
+
+    /// `place` at the first line of its statement.
     pub fn start_of(&mut self, place: &Place) -> Place {
-        let read =
-            || (self.sources)(&place.file).filter(|_| !place.file.ends_with(".py")).map(|text| statement_starts(&text));
-        let starts = self.starts.entry(place.file.clone()).or_insert_with(|| read().unwrap_or_default());
-        let line = place.line.checked_sub(1).and_then(|index| starts.get(index as usize));
-        Place { line: *line.unwrap_or(&place.line), ..place.clone() }
+        Place { line: self.line(place).map_or(place.line, |line| line.start), ..place.clone() }
     }
 }
 
@@ -36,18 +51,26 @@ struct Open {
     has_question: bool,
 }
 
-/// For each line of `text`, the first line of the statement that it starts in.
-pub fn statement_starts(text: &str) -> Vec<u32> {
+/// Reads any text as C++ or Rust.
+pub fn source_lines(text: &str) -> Vec<SourceLine> {
     let (mut open, mut blocks, mut previous) = (Open::default(), Vec::new(), "");
-    let (mut in_comment, mut in_directive) = (false, false);
-    let mut starts = Vec::new();
-    for (number, line) in (1..).zip(text.lines()) {
-        starts.push(open.start.unwrap_or(number));
-        if in_directive || !in_comment && line.trim_start().starts_with('#') {
-            in_directive = line.trim_end().ends_with('\\');
+    let (mut in_comment, mut in_directive, mut follows_pragma) = (false, false, false);
+    let mut lines = Vec::new();
+    for (number, text) in (1..).zip(text.lines()) {
+        let mut line = SourceLine { start: open.start.unwrap_or(number), depth: blocks.len(), ..SourceLine::default() };
+        if in_directive || !in_comment && text.trim_start().starts_with('#') {
+            (in_directive, follows_pragma) = (text.trim_end().ends_with('\\'), text.contains("pragma"));
+            lines.push(line);
             continue;
         }
-        for token in tokens(line, &mut in_comment) {
+        let is_between = !in_comment && open.start.is_none() && matches!(previous, ";" | "{" | "}");
+        let tokens = tokens(text, &mut in_comment);
+        if let Some(&first) = tokens.first() {
+            line.is_free = !std::mem::take(&mut follows_pragma) && is_between && line.depth > 0 && first != "else";
+            line.is_if = tokens.iter().find(|token| !matches!(**token, "}" | "else")) == Some(&"if");
+        }
+        lines.push(line);
+        for token in tokens {
             open.start.get_or_insert(number);
             let is_outermost = open.brackets == 0;
             match token {
@@ -71,7 +94,7 @@ pub fn statement_starts(text: &str) -> Vec<u32> {
             previous = token;
         }
     }
-    starts
+    lines
 }
 
 /// The words, literals and signs of a line, without its comments.
@@ -126,7 +149,16 @@ mod tests {
             ("case 1:\n a;\nagain:\n b;", &[1, 2, 3, 4]),
             ("f(\"(\\\"\", '('); // (\r\n/* (\n*/ é;\n#define A (\\\n (\nb;\nc;", &[1, 2, 3, 4, 5, 6, 7]),
         ] {
-            assert_eq!(statement_starts(text), expected, "{text}");
+            assert_eq!(source_lines(text).iter().map(|line| line.start).collect::<Vec<_>>(), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_statement_can_be_typed_only_between_two_others() {
+        let text = "void f() {\nif (a)\nb;\nelse if (c) d;\n#pragma unroll\nfor (;;) {\ne = /*\n*/ 1;\n\n}\n}";
+        let which = |test: fn(&SourceLine) -> bool| -> Vec<u32> {
+            (1..).zip(source_lines(text)).filter(|it| test(&it.1)).map(|it| it.0).collect()
+        };
+        assert_eq!((which(|line| line.is_free), which(|line| line.is_if)), (vec![2, 7, 10, 11], vec![2, 4]));
     }
 }

@@ -1,0 +1,192 @@
+//! Repairs by barriers that are typed into the source and compiled.
+//!
+//! Where a barrier is missing, the compiler merges the branches on its two sides and forwards stores across it. The PTX
+//! then has no place for the barrier, or needs fewer than the source does.
+
+use crate::draft::{Draft, Sources};
+use crate::knob::Settings;
+use crate::statements::{SourceLine, source_lines};
+use crate::trial::{fails, passes};
+use crate::{Checker, advise, fix, knob, search, wording};
+use scopewise_program::{Place, Program, Site};
+use scopewise_report::{Edit, Fault, FaultKind, Findings, Goal, OwnLines, Remedy};
+use std::time::{Duration, Instant};
+
+/// So many places are tried for one barrier.
+const MAX_PLACES: usize = 8;
+/// How many lines above the first access, and below the second, are among them: a loop may carry the race.
+const MARGIN: u32 = 4;
+/// How many times one repair is compiled and searched again.
+const MAX_ROUNDS: u32 = 4;
+/// No place is tried after this long.
+const LIMIT: Duration = Duration::from_secs(15);
+
+const BARRIER: &str = "__syncthreads()";
+const COMPILED: &str = "what was checked is the source with these edits, compiled again";
+const NOT_ENOUGH: &str = "these edits repair the PTX, but the source with them compiles to code that needs more: make \
+                          them, and run `fix` again";
+
+/// Compiles edited copies of the user's CUDA file.
+pub trait Compiler {
+    /// What line tables call that file.
+    fn file(&self) -> &str;
+
+    /// The PTX of this text in its place, and the launch of that. `None` if it does not compile, or was stopped.
+    fn compile(&self, source: &str) -> Option<(String, Program)>;
+}
+
+/// A statement, and the line at whose start it is typed. All lines keep their numbers.
+type Typed = (u32, String);
+
+/// As [`advise`] with [`Goal::Fix`], for a kernel whose source can be compiled again.
+pub fn repair(draft: &Draft, checker: &dyn Checker, compiler: &dyn Compiler, sources: Sources) -> (Remedy, Findings) {
+    let text = sources(compiler.file()).unwrap_or_default();
+    let (lines, start) = (source_lines(&text), Instant::now());
+    let search = Search { checker, compiler, sources, text, lines, start };
+    search.repair(draft, &[], MAX_ROUNDS).unwrap_or_else(|| advise(Goal::Fix, draft, checker))
+}
+
+struct Search<'a> {
+    checker: &'a dyn Checker,
+    compiler: &'a dyn Compiler,
+    sources: Sources<'a>,
+    text: String,
+    lines: Vec<SourceLine>,
+    start: Instant,
+}
+
+/// The source with some statements typed in, compiled.
+struct Build {
+    typed: Vec<Typed>,
+    ptx: String,
+    program: Program,
+}
+
+impl Search<'_> {
+    /// The advice for `draft`, which has `typed` already. `None` if a barrier is missing, and no place for it was found.
+    fn repair(&self, draft: &Draft, typed: &[Typed], rounds: u32) -> Option<(Remedy, Findings)> {
+        let options = fix::Options { stops_at_barrier: true, is_edited: !typed.is_empty() };
+        let (mut remedy, findings, settings) = search(Goal::Fix, draft, self.checker, options);
+        let rounds = rounds.checked_sub(1);
+        if remedy.edits.is_empty() && !remedy.repaired.is_empty() && fails(&findings) {
+            let Some((more, findings)) = self.place_barrier(&findings.faults[0], typed, rounds?) else {
+                let known = Findings { faults: remedy.repaired, stopped: true, ..findings };
+                return self.checker.stopped().then(|| (Remedy::new(Goal::Fix), known));
+            };
+            return Some((Remedy { repaired: remedy.repaired, ..more }, findings));
+        } else if !passes(&findings) {
+            return Some((remedy, findings));
+        } else if remedy.edits.is_empty() {
+            remedy.notes.extend((!typed.is_empty()).then(|| COMPILED.to_owned()));
+            return Some((remedy, findings));
+        }
+        let build = rounds.and_then(|_| self.build([typed, &self.as_typed(draft, &settings)?].concat()));
+        match build.zip(rounds).map(|(build, rounds)| self.go_on(&build, remedy.edits.clone(), rounds)) {
+            Some(Some((more, findings))) => return Some((Remedy { repaired: remedy.repaired, ..more }, findings)),
+            Some(None) if !self.checker.stopped() => remedy.notes.insert(0, NOT_ENOUGH.to_owned()),
+            _ => {}
+        }
+        Some((remedy, findings))
+    }
+
+    /// A repair that starts with `edits`, which `build` has.
+    fn go_on(&self, build: &Build, edits: Vec<Edit>, rounds: u32) -> Option<(Remedy, Findings)> {
+        let draft = Draft::kernel(&build.ptx, build.program.clone(), self.sources).ok()?;
+        let (mut remedy, findings) = self.repair(&draft, &build.typed, rounds)?;
+        // The lines of this PTX are not those of the user's.
+        let is_shown = remedy.edits.iter().all(|edit| !edit.site.frames.is_empty());
+        remedy.edits.splice(..0, edits);
+        remedy.edits.sort_by_key(|edit| knob::position(&edit.site));
+        (is_shown && passes(&findings)).then_some((remedy, findings))
+    }
+
+    /// The edits as statements, if all of them can be typed as they are.
+    fn as_typed(&self, draft: &Draft, settings: &Settings) -> Option<Vec<Typed>> {
+        let edits = draft.knobs.iter().zip(settings).filter(|(knob, strength)| knob.current != **strength);
+        let typed = edits.map(|(knob, &strength)| {
+            let (file, line) = knob::position(&knob.site);
+            wording::typed_barrier(knob, strength)
+                .filter(|_| *file == *self.compiler.file() && self.is_free(line))
+                .map(|it| (line, it))
+        });
+        typed.collect()
+    }
+
+    fn line(&self, number: u32) -> Option<&SourceLine> {
+        self.lines.get(number.checked_sub(1)? as usize)
+    }
+
+    fn is_free(&self, number: u32) -> bool {
+        self.line(number).is_some_and(|line| line.is_free)
+    }
+
+    fn build(&self, typed: Vec<Typed>) -> Option<Build> {
+        let mut source = String::new();
+        for (number, line) in (1..).zip(self.text.split_inclusive('\n')) {
+            source.extend(typed.iter().filter(|it| it.0 == number).flat_map(|it| [&it.1, ";"]).chain([line]));
+        }
+        let (ptx, program) = self.compiler.compile(&source)?;
+        Some(Build { typed, ptx, program })
+    }
+
+    /// A repair that has a barrier near `race`. Those that need no other edit come first.
+    fn place_barrier(&self, race: &Fault, typed: &[Typed], rounds: u32) -> Option<(Remedy, Findings)> {
+        let has_time = || self.start.elapsed() < LIMIT && !self.checker.stopped();
+        let mut partial = Vec::new();
+        for line in self.places(race).into_iter().take_while(|_| has_time()) {
+            let Some(build) = self.build([typed, &[(line, BARRIER.to_owned())]].concat()) else { continue };
+            let findings = self.checker.check(&build.ptx, None, Some(LIMIT));
+            let is_other_race = |it: &Fault| it.kind == FaultKind::Race && self.accesses(it) != self.accesses(race);
+            if passes(&findings) {
+                return self.go_on(&build, vec![self.edit(line)], rounds);
+            } else if fails(&findings) && findings.faults.iter().all(is_other_race) {
+                partial.push((line, build));
+            }
+        }
+        let mut partial = partial.iter().take_while(|_| has_time());
+        partial.find_map(|(line, build)| self.go_on(build, vec![self.edit(*line)], rounds))
+    }
+
+    fn edit(&self, line: u32) -> Edit {
+        Edit {
+            site: Site {
+                frames: [Place { file: self.compiler.file().into(), line, column: 0 }].into(),
+                ..Site::default()
+            },
+            message: format!("add `{BARRIER}` before this statement"),
+            checked_as: Some("that edit of the source".to_owned()),
+            earliest: Some(line),
+        }
+    }
+
+    /// The lines of the file that lead to each access of a race, from the kernel inwards. The earlier access is first.
+    fn accesses(&self, race: &Fault) -> Vec<Vec<u32>> {
+        let lines = |site: &Site| -> Vec<u32> {
+            let own = OwnLines::of(site).places.into_iter().rev().filter(|place| *place.file == *self.compiler.file());
+            own.filter_map(|place| Some(self.line(place.line)?.start)).collect()
+        };
+        let mut all: Vec<_> = race.culprits.iter().map(|it| lines(&it.site)).filter(|it| !it.is_empty()).collect();
+        all.sort();
+        all
+    }
+
+    /// The lines that a barrier might go before: between the two accesses and in the fewest branches, and then around.
+    fn places(&self, race: &Fault) -> Vec<u32> {
+        let accesses = self.accesses(race);
+        let Some((first, second)) = accesses.first().zip(accesses.last()) else { return Vec::new() };
+        let mut pairs = first.iter().zip(second);
+        let Some((&low, &high)) = pairs.clone().find(|(a, b)| a != b).or_else(|| pairs.next_back()) else {
+            return Vec::new();
+        };
+        let mut between: Vec<u32> = (low + 1..=high).rev().collect();
+        between.sort_by_key(|&number| self.line(number).map(|line| line.depth));
+        let around = (0..MARGIN).flat_map(|away| [low.saturating_sub(away), high + 1 + away]);
+        let around: Vec<u32> = around.filter(|&number| self.is_free(number)).take(MAX_PLACES / 2).collect();
+        between
+            .into_iter()
+            .filter(|&number| self.is_free(number))
+            .take(MAX_PLACES - around.len())
+            .chain(around)
+            .collect()
+    }
+}
