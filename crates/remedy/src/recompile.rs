@@ -132,14 +132,20 @@ impl Search<'_> {
     /// A repair that has a barrier near `race`. Those that need no other edit come first.
     fn place_barrier(&self, race: &Fault, typed: &[Typed], rounds: u32) -> Option<(Remedy, Findings)> {
         let has_time = || self.start.elapsed() < LIMIT && !self.checker.stopped();
+        let span @ (low, high) = self.span(race)?;
+        let is_between = |line: u32| low < line && line <= high;
+        let mut is_apart = typed.iter().any(|it| is_between(it.0));
         let mut partial = Vec::new();
-        for line in self.places(race).into_iter().take_while(|_| has_time()) {
+        let places = self.places(span).into_iter().filter(|&line| !typed.contains(&(line, BARRIER.to_owned())));
+        for line in places.take_while(|_| has_time()) {
             let Some(build) = self.build([typed, &[(line, BARRIER.to_owned())]].concat()) else { continue };
             let findings = self.checker.check(&build.ptx, None, Some(LIMIT));
-            let is_other_race = |it: &Fault| it.kind == FaultKind::Race && self.accesses(it) != self.accesses(race);
             if passes(&findings) {
                 return self.go_on(&build, vec![self.edit(line)], rounds);
-            } else if fails(&findings) && findings.faults.iter().all(is_other_race) {
+            }
+            let Some(left) = findings.faults.first().filter(|it| it.kind == FaultKind::Race) else { continue };
+            // In a loop, two lines that race one way round still race the other way once a barrier is between them.
+            if self.span(left) != Some(span) || is_between(line) && !std::mem::replace(&mut is_apart, true) {
                 partial.push((line, build));
             }
         }
@@ -148,36 +154,31 @@ impl Search<'_> {
     }
 
     fn edit(&self, line: u32) -> Edit {
+        let caution = if self.line(line).is_some_and(|it| it.depth > 1) { wording::IN_BRANCH } else { "" };
         Edit {
             site: Site {
                 frames: [Place { file: self.compiler.file().into(), line, column: 0 }].into(),
                 ..Site::default()
             },
-            message: format!("add `{BARRIER}` before this statement"),
+            message: format!("add `{BARRIER}` before this statement{caution}"),
             checked_as: Some("that edit of the source".to_owned()),
             earliest: Some(line),
         }
     }
 
-    /// The lines of the file that lead to each access of a race, from the kernel inwards. The earlier access is first.
-    fn accesses(&self, race: &Fault) -> Vec<Vec<u32>> {
+    /// The statements of the file that make the two accesses of a race, in the outermost function where they differ.
+    fn span(&self, race: &Fault) -> Option<(u32, u32)> {
         let lines = |site: &Site| -> Vec<u32> {
             let own = OwnLines::of(site).places.into_iter().rev().filter(|place| *place.file == *self.compiler.file());
             own.filter_map(|place| Some(self.line(place.line)?.start)).collect()
         };
-        let mut all: Vec<_> = race.culprits.iter().map(|it| lines(&it.site)).filter(|it| !it.is_empty()).collect();
-        all.sort();
-        all
+        let all: Vec<_> = race.culprits.iter().map(|it| lines(&it.site)).filter(|it| !it.is_empty()).collect();
+        let pairs: Vec<_> = all.first()?.iter().zip(all.last()?).map(|(&a, &b)| (a.min(b), a.max(b))).collect();
+        pairs.iter().find(|(a, b)| a != b).or(pairs.last()).copied()
     }
 
-    /// The lines that a barrier might go before: between the two accesses and in the fewest branches, and then around.
-    fn places(&self, race: &Fault) -> Vec<u32> {
-        let accesses = self.accesses(race);
-        let Some((first, second)) = accesses.first().zip(accesses.last()) else { return Vec::new() };
-        let mut pairs = first.iter().zip(second);
-        let Some((&low, &high)) = pairs.clone().find(|(a, b)| a != b).or_else(|| pairs.next_back()) else {
-            return Vec::new();
-        };
+    /// The lines that a barrier might go before: between two and in the fewest branches, and then around them.
+    fn places(&self, (low, high): (u32, u32)) -> Vec<u32> {
         let mut between: Vec<u32> = (low + 1..=high).rev().collect();
         between.sort_by_key(|&number| self.line(number).map(|line| line.depth));
         let around = (0..MARGIN).flat_map(|away| [low.saturating_sub(away), high + 1 + away]);

@@ -9,6 +9,7 @@ use scopewise_report::{Edit, OwnLines};
 
 const AFTER_HOISTED: &str = "after this statement, or else between its read and its write: it was checked after a load \
                              that the compiler has moved up to here, which is no place in the source";
+pub const IN_BRANCH: &str = ", if at every launch all threads that have not returned come there";
 const SHARED: &str = "; this line is also in another kernel of this file, which was not checked";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -136,8 +137,7 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
         };
         let is_in_branch =
             is_source && knob.kind == Kind::Barrier && strength.scope() >= Scope::Cta && knob.is_conditional;
-        let caution =
-            if is_in_branch { ", if at every launch all threads that have not returned come there" } else { "" };
+        let caution = if is_in_branch { IN_BRANCH } else { "" };
         (format!("add `{}`{whose} {place}{caution}", statement(language, knob, strength)), format!("`{ptx}`{checked}"))
     } else if strength == Strength::NONE {
         (format!("remove {this}"), format!("no `{}`", knob.site.opcode))

@@ -16,9 +16,13 @@ const ODD: &str = "-a b,$HOME `echo c` $(echo d) 'e' \"f\" \\é";
 const PRELUDE: &str = "#include \"limit.h\"\n__global__ void k(int *out) {\n__shared__ int s[128];\n\
     int t = threadIdx.x, v = LIMIT;\ns[t] = t;\n__syncthreads();";
 /// Without a barrier before each marked line, nvcc makes PTX that has no place for it.
-const NEEDS_BARRIERS: [(&str, &str); 5] = [
+const NEEDS_BARRIERS: [(&str, &str); 6] = [
     ("a forwarded store", "if (t == 0)\n  s[0] = 7;\nv = s[0]; // <-"),
     ("merged branches", "if (t >= 1)\n  v = s[t - 1];\nif (t >= 1) // <-\n  s[t] += v;\n__syncthreads();\nv = s[t];"),
+    (
+        "both ways round a loop",
+        "for (int d = 1; d < blockDim.x; d *= 2) {\n  if (t >= d) v = s[t - d]; // <-\n  if (t >= d) s[t] += v; // <-\n}",
+    ),
     ("a hoisted load", "do {\n  __syncthreads();\n  if (t == 0) --s[3];\n} while (s[3] > 0); // <-"),
     ("two such places", "if (t == 0)\n  s[0] = 7;\nv = s[0]; // <-\nif (t == 1)\n  s[1] = v;\nv = s[1]; // <-"),
     ("merged stores", "#pragma unroll\nfor (int d = 1; d < 8; d *= 2) {\n  v = s[t ^ d]; // <-\n  s[t] += v; // <-\n}"),
