@@ -3,6 +3,7 @@
 //! nvcc hands its arguments to a shell with too little quoting, so it is never given the user's text. It compiles a
 //! file of ours that includes the source, and `-I` and `-D` reach the preprocessor in a response file.
 
+mod copy;
 mod wheel;
 
 use crate::files;
@@ -94,18 +95,9 @@ impl Options {
         let scratch = tempfile::Builder::new().prefix("scopewise-").tempdir().map_err(scratch_error)?;
         let directory = std::path::absolute(scratch.path()).map_err(scratch_error)?;
         let [unit, responses, ptx, log] = ["unit.cu", "flags", "unit.ptx", "log"].map(|name| directory.join(name));
-        let mut response_file = self.response_file();
-        let mut included = source.to_owned();
-        if let Some(edited) = edited {
-            let source = std::path::absolute(source).map_err(scratch_error)?;
-            let [name, beside] =
-                [&*source, source.parent().unwrap_or(&source)].map(|path| quoted(b"", path.as_os_str()));
-            included = directory.join("edited");
-            fs::write(&included, [b"#line 1 ", &name[..], edited.as_bytes()].concat()).map_err(scratch_error)?;
-            response_file.splice(..0, b"-iquote ".iter().copied().chain(beside));
-        }
+        let included = edited.map_or(Ok(source.to_owned()), |text| copy::write(source, text, &directory))?;
         fs::write(&unit, including(&included)?).map_err(scratch_error)?;
-        fs::write(&responses, &response_file).map_err(scratch_error)?;
+        fs::write(&responses, self.response_file()).map_err(scratch_error)?;
         let log_file = File::create(&log).map_err(scratch_error)?;
 
         let mut command = Command::new(&nvcc);
@@ -115,7 +107,7 @@ impl Options {
             // nvcc has ptxas check the PTX, but ptxas cannot read such a path in it. This makes it check nothing.
             command.args(["-Xptxas", "--version"]);
         }
-        if !response_file.is_empty() {
+        if !self.includes.is_empty() || !self.defines.is_empty() {
             command.arg("-Xcompiler").arg(format!("@{}", responses.display()));
         }
         command.args(&self.flags).arg(&unit).arg("-o").arg(&ptx).env("TMPDIR", &directory);
@@ -174,8 +166,14 @@ pub fn scratch_error(error: io::Error) -> InputError {
     InputError::new(format!("cannot write a temporary file: {}", files::describe(&error)))
 }
 
-/// The translation unit for `source`. An `#include` has no escapes, but it has two kinds of delimiter.
+/// The translation unit for `source`.
 pub fn including(source: &Path) -> Result<Vec<u8>, InputError> {
+    let rest = format!("\n#ifdef NDEBUG\n__device__ char {NDEBUG_MARKER};\n#endif\n");
+    Ok([include(source)?, rest.into_bytes()].concat())
+}
+
+/// An `#include` has no escapes, but it has two kinds of delimiter.
+fn include(source: &Path) -> Result<Vec<u8>, InputError> {
     let path = std::path::absolute(source).map_err(|error| InputError::new(files::describe(&error)))?;
     let path = path.as_os_str().as_encoded_bytes();
     let fits = |[_, close]: &[u8; 2]| !path.iter().any(|byte| [b'\n', b'\r', *close].contains(byte));
@@ -183,8 +181,7 @@ pub fn including(source: &Path) -> Result<Vec<u8>, InputError> {
         InputError::new("the compiler cannot be given a path with a line break, or with both `\"` and `>`")
             .help("rename the file or its directory")
     })?;
-    let rest = format!("\n#ifdef NDEBUG\n__device__ char {NDEBUG_MARKER};\n#endif\n");
-    Ok([b"#include ".as_slice(), &[open], path, &[close], rest.as_bytes()].concat())
+    Ok([b"#include ".as_slice(), &[open], path, &[close]].concat())
 }
 
 /// Runs `command` to its end; `None` if `progress` was stopped.

@@ -13,7 +13,8 @@ const HEADER: &str = "#ifndef LIMIT\n#define LIMIT 1\n#endif\n";
 /// A shell would change this, and nvcc would split it at the comma.
 const ODD: &str = "-a b,$HOME `echo c` $(echo d) 'e' \"f\" \\é";
 
-const PRELUDE: &str = "#include \"limit.h\"\n__global__ void k(int *out) {\n__shared__ int s[128];\n\
+const PRELUDE: &str = "#include \"limit.h\"\n#include <outer.h>\n\
+    static_assert(LIMIT == 1);\n__global__ void k(int *out) {\n__shared__ int s[128];\n\
     int t = threadIdx.x, v = LIMIT;\ns[t] = t;\n__syncthreads();";
 /// Without a barrier before each marked line, nvcc makes PTX that has no place for it.
 const NEEDS_BARRIERS: [(&str, &str); 6] = [
@@ -45,6 +46,9 @@ pub fn run(binary: &Path) -> Result<()> {
         ("../assembly.cu", "__global__ void k() { asm volatile(\"fence.nonsense;\"); }"),
         ("limit.h", HEADER),
         ("apart/k.cu", KERNEL),
+        ("shadowed.h", "#error this is beside the source, and not what outer.h includes\n"),
+        ("apart/outer.h", "#include \"shadowed.h\"\n"),
+        (&format!("{ODD}/shadowed.h"), ""),
         (&format!("{ODD}/limit.h"), "#define LIMIT 2\n"),
     ] {
         fs::write(directory.join(name), text)?;
@@ -89,7 +93,10 @@ fn repair(binary: &Path, directory: &Path, body: &str) -> Result<Option<Value>> 
     let text = format!("\u{feff}{}\n{body}\nout[blockIdx.x * blockDim.x + t] = v;\n}}", PRELUDE).replace('\n', "\r\n");
     fs::write(directory.join("barriers.cu"), &text)?;
     let mut command = Command::new(binary);
-    let output = command.current_dir(directory).args(["fix", "barriers.cu", "--format=json", "--block=64"]).output()?;
+    let output = command
+        .current_dir(directory)
+        .args(["fix", "barriers.cu", "--format=json", "--block=64", "-Iapart", &format!("-I./{ODD}")])
+        .output()?;
     let report: Value = serde_json::from_slice(&output.stdout)?;
     let marked = (1..).zip(text.lines()).filter(|(_, line)| line.ends_with("// <-"));
     let wanted: Vec<Value> = marked.map(|(line, _)| json!({"file": "barriers.cu", "line": line})).collect();
