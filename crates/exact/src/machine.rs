@@ -343,6 +343,8 @@ fn halt(trouble: Trouble, thread: &Thread) -> Halt {
             Halt::Unmodelled(pc, if let Op::Unsupported(what) = thread.op() { what } else { "this instruction" }.into())
         }
         Trouble::Unknown(what) => Halt::Unmodelled(pc, format!("an unknown {what}")),
+        Trouble::Garbage(what, _) => Halt::Unmodelled(pc, format!("an undefined value as {what}")),
+        Trouble::Foreign(_) => undefined(pc, "follows a pointer into another thread's memory".into()),
         Trouble::Number(_) => Halt::Unmodelled(pc, "a numeric parameter without a value".into()),
         Trouble::Misaligned(address, size) => {
             undefined(pc, format!("accesses {address:#x}, which is not a multiple of {size}"))

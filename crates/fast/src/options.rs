@@ -1,5 +1,7 @@
 //! What a search is asked for.
 
+use scopewise_report::Waiver;
+
 /// Which blocks are sure to run while others wait for them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ForwardProgress {
@@ -45,6 +47,8 @@ pub enum Assumption {
     ClusterMbarriers,
     /// Threads of a block that write to one place with one instruction write one value, unless it is known to differ.
     ReplicatedWrites,
+    /// Every volatile access is a relaxed atomic, as PTX has it, even where it carries data.
+    VolatileAtomics,
 }
 
 impl Assumption {
@@ -54,6 +58,7 @@ impl Assumption {
             Assumption::SameValueWrites => "plain writes of one value do no harm when they race with each other",
             Assumption::OrderingCollectives => "shuffles, votes, `match` and `redux` order memory among their lanes",
             Assumption::ClusterMbarriers => "every operation on an mbarrier has cluster scope, whatever it says",
+            Assumption::VolatileAtomics => "every volatile access is a relaxed atomic, even where it carries data",
             Assumption::ReplicatedWrites => {
                 "threads of a block that write to one place with one instruction write one value, unless it is known \
                  to differ, and do no harm"
@@ -84,6 +89,10 @@ pub struct Options {
     pub(crate) progress: ForwardProgress,
     pub(crate) every_read_counts: bool,
     pub(crate) trace: bool,
+    pub(crate) strict: bool,
+    pub(crate) waivers: Vec<Waiver>,
+    pub(crate) first_fault_only: bool,
+    pub(crate) bounded: bool,
 }
 
 impl Default for Options {
@@ -96,6 +105,10 @@ impl Default for Options {
             progress: ForwardProgress::default(),
             every_read_counts: false,
             trace: false,
+            strict: false,
+            waivers: Vec::new(),
+            first_fault_only: false,
+            bounded: false,
         }
     }
 }
@@ -124,6 +137,26 @@ impl Options {
     /// The same; if `counts`, a racing read is a fault even where its value is not used.
     pub fn every_read_counts(self, counts: bool) -> Options {
         Options { every_read_counts: counts, ..self }
+    }
+
+    /// The same; if `strict`, what is harmless on a GPU but against the letter of the ISA is a fault too.
+    pub fn strict(self, strict: bool) -> Options {
+        Options { strict, ..self }
+    }
+
+    /// The same, but faults that one of these covers are listed apart and do not count.
+    pub fn waive(self, waivers: Vec<Waiver>) -> Options {
+        Options { waivers, ..self }
+    }
+
+    /// The same; if `only`, the search ends at the first fault that is not waived.
+    pub fn first_fault_only(self, only: bool) -> Options {
+        Options { first_fault_only: only, ..self }
+    }
+
+    /// The same; if `bounded`, a search with very many executions gives up after some seconds' work.
+    pub fn bounded(self, bounded: bool) -> Options {
+        Options { bounded, ..self }
     }
 
     /// The same, taking this for granted too.

@@ -245,7 +245,8 @@ impl Search<'_> {
     fn trouble(&mut self, thread: ThreadId, trouble: Trouble) {
         let what = match trouble {
             Trouble::Unsupported => return self.unsupported(thread),
-            Trouble::Unknown(what) => return self.unknown_operand(thread, what),
+            Trouble::Foreign(address) => Undefined::OutOfBounds(address),
+            Trouble::Unknown(what) | Trouble::Garbage(what, _) => return self.unknown_operand(thread, what),
             Trouble::Number(param) => return self.needs_argument(thread, param),
             Trouble::Misaligned(address, alignment) => Undefined::Misaligned(address, alignment),
             Trouble::OutOfBounds(address) => Undefined::OutOfBounds(address),

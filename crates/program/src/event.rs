@@ -181,6 +181,10 @@ pub enum Trouble {
     Undefined(&'static str),
     /// This operand, such as "address", is unknown.
     Unknown(&'static str),
+    /// This operand, such as "an address", has undefined bits.
+    Garbage(&'static str, crate::Origin),
+    /// The generic address is in the local memory of another thread, or the shared memory of another cluster.
+    Foreign(u64),
     /// The kernel parameter with this index got a made-up buffer, but is a number.
     Number(u8),
     /// The generic address is not a multiple of the size.

@@ -48,13 +48,15 @@ pub struct Region {
     pub writable: bool,
     /// The base of the region whose bytes this one maps at another virtual address (PTX ISA §8.2.2).
     pub alias_of: Option<u64>,
+    /// Whether it stands for a buffer that the user did not describe, so that its contents are only a guess.
+    pub invented: bool,
 }
 
 impl Region {
     /// A writable region of zeroes.
     pub fn zeroed(name: impl Into<String>, base: u64, bytes: u64) -> Region {
         let (name, fill) = (name.into(), Fill::Repeat(vec![0]));
-        Region { name, base, bytes, contents: Vec::new(), fill, writable: true, alias_of: None }
+        Region { name, base, bytes, contents: Vec::new(), fill, writable: true, alias_of: None, invented: false }
     }
 
     /// Whether all `bytes` bytes at `address` are inside.

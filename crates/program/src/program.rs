@@ -34,6 +34,17 @@ pub struct Launch {
     pub after: Vec<u32>,
     /// Whether all its blocks are sure to be resident at once.
     pub cooperative: bool,
+    /// How many of its blocks the GPU holds at once; `None` if there is no telling, or no GPU.
+    pub occupancy: Option<Occupancy>,
+}
+
+/// Bounds on the number of blocks of a launch that are resident at once. They are equal where the number is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Occupancy {
+    /// So many surely fit.
+    pub least: u32,
+    /// No more than these fit.
+    pub most: u32,
 }
 
 impl Launch {
@@ -48,6 +59,7 @@ impl Launch {
             params: Vec::new(),
             after: Vec::new(),
             cooperative: false,
+            occupancy: None,
         }
     }
 }

@@ -94,6 +94,11 @@ pub struct Findings {
     pub executions: u64,
     /// The faults found.
     pub faults: Vec<Fault>,
+    /// The faults that a [`Waiver`] covers. They do not count towards the verdict.
+    pub waived: Vec<Fault>,
+    /// The writes, atomics, barriers and unmodelled instructions that no thread reached: one step for each line, with
+    /// no thread and an action such as `this write never runs`.
+    pub unreached: Vec<Step>,
     /// What kept the search from being complete, other than being stopped.
     pub gaps: Vec<Gap>,
     /// Whether it ended early because [`Progress::stop`](crate::Progress::stop) was called.

@@ -19,6 +19,7 @@ mod sources;
 mod style;
 mod summary;
 mod text;
+mod waiver;
 
 pub use execution::{Actor, Edge, Event, EventKind, Execution, Lack, Missing, Relation};
 pub use final_memory::{FinalContents, FinalMemory, MemoryRow};
@@ -33,3 +34,4 @@ pub use run::{Bin, Run, Standing};
 pub use snippet::{code_span, printable};
 pub use sources::{Source, Sources};
 pub use text::Style;
+pub use waiver::{Waiver, WaiverScope};
