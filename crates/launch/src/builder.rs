@@ -118,7 +118,7 @@ impl<'a> Builder<'a> {
         if made_up && !params.list.is_empty() {
             self.assume("each pointer-sized parameter is its own zeroed buffer of any size".into());
         }
-        let block = arguments.map(|arguments| self.place_buffers(arguments, gpu));
+        let block = arguments.map(|arguments| self.place_buffers(arguments, gpu, made_up));
         // What is wrong with the code comes first, since no arguments would mend it.
         let dynamic = options.shared.map_or(Dynamic::Rest(index), Dynamic::Bytes);
         let lowered = self.lower(index, &params, block.as_deref().ok(), gpu, dynamic).map_err(Error::Code)?;
@@ -191,9 +191,17 @@ impl<'a> Builder<'a> {
     }
 
     /// Returns the parameter block with its pointers filled in.
-    fn place_buffers(&mut self, Arguments { mut block, pointers, buffers }: Arguments, gpu: u32) -> Vec<u8> {
+    fn place_buffers(
+        &mut self,
+        Arguments { mut block, pointers, buffers }: Arguments,
+        gpu: u32,
+        invented: bool,
+    ) -> Vec<u8> {
         let place = |(name, buffer)| self.place(name, buffer, Some(Home::Gpu(gpu)));
         let bases: Vec<_> = buffers.into_iter().map(place).collect();
+        if invented {
+            bases.iter().for_each(|&base| self.layout.mark_invented(base));
+        }
         for pointer in pointers {
             block[pointer.at..][..8].copy_from_slice(&(bases[pointer.buffer] + pointer.offset).to_le_bytes());
         }

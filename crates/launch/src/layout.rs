@@ -199,6 +199,10 @@ impl Layout {
         self.regions.entry(base).and_modify(|region| region.bytes = bytes);
     }
 
+    pub(crate) fn mark_invented(&mut self, base: u64) {
+        self.regions.entry(base).and_modify(|region| region.invented = true);
+    }
+
     /// The string that an initialiser puts at `address`.
     pub fn text(&self, address: u64) -> Option<String> {
         let (base, region) = self.regions.range(..=address).next_back()?;

@@ -184,5 +184,7 @@ fn search_counting(program: &Program, model: &str, settings: &Settings<'_>, job:
     };
     let options = settings.assumptions.iter().copied().fold(options, scopewise_fast::Options::assume);
     let options = options.progress(settings.progress).every_read_counts(every_read);
+    // A trial of `fix` or `relax` is settled by its first fault.
+    let options = options.strict(settings.strict || every_read).first_fault_only(settings.goal.is_some());
     scopewise_fast::search(program, &options.jobs(job.threads), &job.progress)
 }

@@ -53,6 +53,9 @@ pub struct Options {
     /// The machine: a built-in one such as nvlink-peers, pcie-peers or mi300x, or a platform file
     #[arg(long, value_name = "PLATFORM")]
     platform: Option<String>,
+    /// Hold the code to the letter of the ISA: also report what is harmless on a GPU, such as racing writes of one value
+    #[arg(long)]
+    strict: bool,
     /// Take for granted something that the model does not promise; the report says so
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     assume: Vec<Assume>,
@@ -83,16 +86,18 @@ enum Progress {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Assume {
-    /// An atomic or volatile vector load or store of up to 16 bytes does not tear
+    /// An atomic or volatile vector of up to 16 bytes does not tear, in your own code as in a vendor's library
     WholeVectors,
-    /// Plain writes of one value may race with each other
+    /// Plain writes of one value may race with each other, which only `--strict` reports
     SameValueWrites,
-    /// Shuffles and votes order memory among their lanes, as `__syncwarp` does
+    /// Shuffles and votes order memory as `__syncwarp` does, in your own code as in a vendor's library
     OrderingCollectives,
-    /// Every operation on an mbarrier has cluster scope
+    /// Every operation on an mbarrier has cluster scope; without `--strict`, one that publishes no ordinary write has
     ClusterMbarriers,
     /// Threads of a block that write to one place with one instruction write one value, as Triton's reductions do
     ReplicatedWrites,
+    /// Every volatile access is a relaxed atomic, as PTX has it, even where it carries data
+    VolatileAtomics,
 }
 
 /// What the options mean, worked out once for all files.
@@ -105,6 +110,7 @@ pub struct Settings<'a> {
     /// One of the options of a launch, if any is given.
     launch_option: Option<&'static str>,
     progress: ForwardProgress,
+    strict: bool,
     assumptions: Vec<Assumption>,
     resident: Option<u32>,
     nvcc: &'a nvcc::Options,
@@ -154,6 +160,7 @@ pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
         Assume::OrderingCollectives => Assumption::OrderingCollectives,
         Assume::ClusterMbarriers => Assumption::ClusterMbarriers,
         Assume::ReplicatedWrites => Assumption::ReplicatedWrites,
+        Assume::VolatileAtomics => Assumption::VolatileAtomics,
     };
     Ok(Settings {
         models,
@@ -166,6 +173,7 @@ pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
             (Progress::Fair, Some(blocks)) => ForwardProgress::Resident(blocks),
             (Progress::Fair, None) => ForwardProgress::Fair,
         },
+        strict: args.strict,
         assumptions: args.assume.iter().map(assumption).collect(),
         resident: args.resident,
         nvcc: &args.nvcc,

@@ -112,6 +112,7 @@ pub fn merge(
     Ok(Options {
         model: given.model.clone().or(model),
         platform: given.platform.clone().or(platform),
+        strict: given.strict,
         assume,
         launch,
         cooperative,
