@@ -42,6 +42,13 @@ impl Report {
     fn add_findings(&self, object: &mut Value) {
         object["faults"] = self.findings.faults.iter().map(|fault| self.fault_json(fault)).collect();
         object["gaps"] = self.gaps().iter().map(|gap| self.gap_json(gap)).collect();
+        let is_search_of_kernels = self.litmus.is_none() && self.mapping.is_none() && self.run.is_none();
+        if is_search_of_kernels {
+            object["unreached"] = self.steps_json(self.unreached());
+        }
+        if is_search_of_kernels || !self.findings.waived.is_empty() {
+            object["waived"] = self.findings.waived.iter().map(|fault| self.fault_json(fault)).collect();
+        }
         if let Some(model) = &self.model {
             object["model"] = json!(model);
         }
@@ -82,12 +89,12 @@ impl Report {
         json!({"message": gap.message, "locations": self.steps_json(&gap.culprits), "help": gap.help})
     }
 
-    fn steps_json(&self, steps: &[Step]) -> Value {
+    fn steps_json<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Value {
         let step_json = |step: &Step| {
             let (file, line) = self.sources.position(&step.site).unwrap_or((&self.file, 0));
             json!({"file": file, "line": line, "thread": step.thread, "action": step.action})
         };
-        steps.iter().map(step_json).collect()
+        steps.into_iter().map(step_json).collect()
     }
 
     fn failure_json(&self, Failure { error, file, log }: &Failure) -> Value {

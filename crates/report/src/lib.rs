@@ -8,6 +8,7 @@ mod finding;
 mod json;
 mod mapping;
 mod markup;
+mod omissions;
 mod page;
 mod picture;
 mod progress;

@@ -174,10 +174,11 @@ impl Report {
 
     /// The recorded paths of the files that the report would quote if [`Sources::files`] had them.
     pub fn wanted_files(&self) -> BTreeSet<String> {
-        let faults = self.findings.faults.iter().flat_map(|fault| fault.culprits.iter().chain(&fault.steps));
+        let all = || self.findings.faults.iter().chain(&self.findings.waived);
+        let faults = all().flat_map(|fault| fault.culprits.iter().chain(&fault.steps));
         let gaps = self.findings.gaps.iter().flat_map(|gap| &gap.culprits);
-        let events = self.findings.faults.iter().flat_map(|fault| &fault.execution.events).map(|event| &event.step);
-        let sites = faults.chain(events).chain(gaps).map(|step| &step.site);
+        let events = all().flat_map(|fault| &fault.execution.events).map(|event| &event.step);
+        let sites = faults.chain(events).chain(gaps).chain(&self.findings.unreached).map(|step| &step.site);
         let frames =
             sites.chain(self.remedy.iter().flat_map(Remedy::sites)).flat_map(|it| sources::Frames::of(it).shown());
         let failure = self.failure.iter().filter_map(|failure| failure.file.clone());

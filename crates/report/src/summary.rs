@@ -7,11 +7,13 @@ use crate::{LaunchSummary, Quantifier, Report, Verdict};
 impl Report {
     /// What the verdict rests on, as a clause in lower case.
     pub(crate) fn result(&self) -> String {
+        self.error().map_or_else(|| self.outcome() + &self.omissions(), |failure| failure.error.message)
+    }
+
+    fn outcome(&self) -> String {
         let faults = count(self.findings.faults.len() as u64, "fault");
         let executions = count(self.findings.executions, "execution");
-        if let Some(failure) = self.error() {
-            failure.error.message
-        } else if let Some(file) = &self.wrote {
+        if let Some(file) = &self.wrote {
             format!("wrote {file}, and ran nothing")
         } else if let Some(result) = self.remedy.as_ref().and_then(|remedy| self.remedy_result(remedy)) {
             result

@@ -9,6 +9,7 @@ use scopewise_program::Place;
 
 /// How much of a compiler's output is repeated.
 const MAX_LOG_LINES: usize = 40;
+const NEVER_RAN: &str = "no thread of this launch reaches these lines, so they were not checked:";
 
 /// Whether text has colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,13 +148,16 @@ impl Report {
             Verdict::Fault | Verdict::Error => Level::ERROR,
         };
         let (result, subject) = (self.result(), self.subject());
-        let assumptions = &self.findings.assumptions;
-        let bullets = assumptions.iter().map(|assumption| format!("- {assumption}"));
+        let bullets = |level, heading, items: &[String]| {
+            (!items.is_empty()).then(|| list(level, heading, items.iter().map(|item| format!("- {item}"))))
+        };
         title(level.with_name(verdict.name()), &format!("{}: {result}", self.file))
             .elements((!subject.is_empty()).then(|| message(Level::INFO.with_name("checked"), &subject)))
             .elements(self.litmus.iter().flat_map(|litmus| self.litmus_messages(litmus)))
             .elements(self.remedy.iter().flat_map(Report::remedy_messages))
-            .elements((!assumptions.is_empty()).then(|| list(Level::NOTE, "this assumes that", bullets)))
+            .elements(bullets(Level::NOTE, "these faults were waived:", &self.waived_lines()))
+            .elements(bullets(Level::WARNING, NEVER_RAN, &self.never_ran_lines()))
+            .elements(bullets(Level::NOTE, "this assumes that", &self.findings.assumptions))
     }
 
     fn litmus_messages(&self, litmus: &Litmus) -> Vec<Message<'static>> {

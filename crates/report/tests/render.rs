@@ -213,3 +213,53 @@ fn control_characters_do_not_reach_the_terminal() {
     assert_eq!(json(&report)["file"], report.file);
     assert!(race().to_text(Style::Colour).contains("\x1b["));
 }
+
+fn never_runs(frames: &[(&str, u32)]) -> Step {
+    step(2, "st.b32", frames, "", "this write never runs")
+}
+
+#[test]
+fn an_ok_counts_and_lists_what_it_leaves_out() {
+    let mut report = race();
+    report.findings.waived = std::mem::take(&mut report.findings.faults);
+    let in_header = |line| never_runs(&[(&format!("{HEADERS}/atomic"), line), ("k.cu", 2)]);
+    report.findings.unreached = vec![never_runs(&[("k.cu", 5)]), in_header(40), in_header(41)];
+    assert_eq!(report.verdict(), Verdict::Ok);
+    assert_snapshot!(text(&report));
+
+    let object = json(&report);
+    assert_eq!((&object["faults"], &object["waived"]), (&json!([]), &json(&race())["faults"]));
+    let location = |line| json!({"file": "src/k.cu", "line": line, "thread": "", "action": "this write never runs"});
+    assert_eq!(object["unreached"], json!([location(2), location(5)]));
+    for drawn in [to_html(std::slice::from_ref(&report)), to_svg(&[report])] {
+        assert_eq!(drawn.matches("this write never runs").count(), 2, "{drawn}");
+        assert!(drawn.contains("nothing orders a read"), "{drawn}");
+    }
+}
+
+#[test]
+fn a_long_list_of_unreached_lines_is_cut_only_in_text() {
+    let mut report = kernel();
+    report.findings.unreached = (1..=25).map(|line| never_runs(&[("other.cu", line)])).collect();
+    let shown = text(&report);
+    assert!(shown.lines().next().unwrap().ends_with("; 25 lines never ran"), "{shown}");
+    assert!(shown.contains("other.cu:10:") && !shown.contains("other.cu:11:") && shown.contains("and 15 more"));
+    assert_eq!(json(&report)["unreached"].as_array().unwrap().len(), 25);
+    assert_eq!(report.wanted_files(), ["other.cu".to_owned()].into());
+
+    report.findings.stopped = true;
+    assert!(!text(&report).contains("never ran"));
+}
+
+#[test]
+fn every_fault_is_shown_and_counted() {
+    let mut report = race();
+    report.findings.faults.push(Fault::new(FaultKind::Hang, "a thread spins for ever".into()));
+    report.findings.waived = vec![Fault::new(FaultKind::Assertion, "a trap".into()); 2];
+    let shown = text(&report);
+    for words in ["fault[race]", "fault[hang]", "2 faults found; 2 faults were waived", "- assertion: a trap"] {
+        assert!(shown.contains(words), "{shown}");
+    }
+    let page = to_html(&[report, kernel()]);
+    assert_eq!(page.matches("thread spins for ever").count(), 2, "in the index and in its section");
+}

@@ -1,4 +1,4 @@
-//! The sections on a fault, a witness, a gap and an error.
+//! The sections on a fault, a witness, a gap, the lines that never ran and an error.
 
 use super::listing::Listing;
 use super::{bullets, figure, help, verbatim};
@@ -13,6 +13,26 @@ use scopewise_program::Site;
 pub(super) fn fault(out: &mut Markup, report: &Report, fault: &Fault, id: String) {
     heading(out, "fault", fault.kind.name(), &fault.message);
     explain(out, report, fault, fault.help.as_deref(), Listing::new(&report.sources, id));
+    put!(out, "</section>\n");
+}
+
+pub(super) fn waived(out: &mut Markup, report: &Report, fault: &Fault, id: String) {
+    heading(out, "inconclusive", "waived", &format!("{}: {}", fault.kind.name(), fault.message));
+    let mut listing = Listing::new(&report.sources, id);
+    bullets(out, &culprits(report, &mut listing, &fault.culprits));
+    listing.write(out);
+    put!(out, "</section>\n");
+}
+
+pub(super) fn never_ran(out: &mut Markup, report: &Report, id: String) {
+    let steps: Vec<Step> = report.never_ran().into_iter().cloned().collect();
+    if steps.is_empty() {
+        return;
+    }
+    heading(out, "inconclusive", "never ran", "no thread of this launch reaches these lines, so they were not checked");
+    let mut listing = Listing::new(&report.sources, id);
+    bullets(out, &culprits(report, &mut listing, &steps));
+    listing.write(out);
     put!(out, "</section>\n");
 }
 

@@ -40,10 +40,16 @@ fn index(out: &mut Markup, reports: &[Report]) {
         let verdict = report.verdict().name();
         put!(out, r#"<tr><td><span class="tag {}">{}</span></td>"#, verdict, verdict);
         put!(out, r##"<td><a href="#input{}">{}</a><br/>"##, number, report.file);
-        let first = report.findings.faults.first().filter(|_| report.error().is_none());
-        out.sentence(
-            &first.map_or_else(|| report.result(), |fault| format!("{}: {}", fault.kind.name(), fault.message)),
-        );
+        let faults = if report.error().is_none() { &report.findings.faults[..] } else { &[] };
+        if faults.is_empty() {
+            out.sentence(&report.result());
+        }
+        for (index, fault) in faults.iter().enumerate() {
+            if index > 0 {
+                put!(out, "<br/>");
+            }
+            out.sentence(&format!("{}: {}", fault.kind.name(), fault.message));
+        }
         put!(out, "</td></tr>\n");
     }
     put!(out, "</table>\n</nav>\n");
@@ -84,6 +90,10 @@ fn sections(out: &mut Markup, report: &Report, id: &str) {
     }
     for (number, gap) in (1..).zip(report.gaps()) {
         findings::gap(out, report, &gap, format!("{id}-gap{number}"));
+    }
+    findings::never_ran(out, report, format!("{id}-unreached"));
+    for (number, fault) in (1..).zip(&report.findings.waived) {
+        findings::waived(out, report, fault, format!("{id}-waived{number}"));
     }
     let witness = report.witness.as_ref().filter(|witness| !witness.events.is_empty());
     if let Some(witness) = witness {

@@ -118,6 +118,8 @@ fn panels(report: &Report) -> Vec<Panel> {
     let figure = histogram::draw(report).or_else(|| diagram::draw(witness?, &report.sources, &|_| None));
     if figure.is_some() || report.findings.faults.is_empty() {
         lines.extend(report.gaps().into_iter().map(|gap| gap.message));
+        lines.extend(report.waived_lines().into_iter().map(|line| format!("waived {line}")));
+        lines.extend(report.never_ran_lines());
         panels.push(Panel { heading: verdict, lines, figure });
     }
     panels

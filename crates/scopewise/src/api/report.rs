@@ -40,6 +40,8 @@ pub enum FaultKind {
 pub struct Report {
     verdict: Verdict,
     faults: Vec<Fault>,
+    waived: Vec<Fault>,
+    unreached: Vec<Location>,
     reasons: Vec<String>,
     assumptions: Vec<String>,
     executions: u64,
@@ -99,6 +101,8 @@ impl Report {
                 Found::Inconclusive => Verdict::Inconclusive,
             },
             faults: report.findings.faults.iter().zip(list(&object["faults"])).map(fault).collect(),
+            waived: report.findings.waived.iter().zip(list(&object["waived"])).map(fault).collect(),
+            unreached: list(&object["unreached"]).map(location).collect(),
             reasons: reasons.map(|reason| string(&reason["message"])).collect(),
             assumptions: list(&object["assumptions"]).map(string).collect(),
             executions: report.findings.executions,
@@ -113,9 +117,20 @@ impl Report {
         self.verdict
     }
 
-    /// The faults found. There are some just if the verdict is [`Verdict::Fault`], so having none is no proof.
+    /// The distinct faults found. There are some just if the verdict is [`Verdict::Fault`], so having none is no proof.
     pub fn faults(&self) -> &[Fault] {
         &self.faults
+    }
+
+    /// The faults that a waiver covers. They do not count towards the verdict.
+    pub fn waived(&self) -> &[Fault] {
+        &self.waived
+    }
+
+    /// The lines with a write, an atomic, a barrier or an unmodelled instruction that no thread reached. The verdict
+    /// says nothing about them.
+    pub fn unreached(&self) -> &[Location] {
+        &self.unreached
     }
 
     /// The cause of an error, or why the search did not cover every execution. Their wording may change.
@@ -240,5 +255,32 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
         self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use scopewise_program::Site;
+    use scopewise_report::{FaultKind as Kind, Step};
+
+    #[test]
+    fn faults_waived_faults_and_unreached_lines_are_kept_apart() {
+        let at = |line| vec![Step { site: Site { line, ..Site::default() }, ..Step::default() }];
+        let fault = |kind, line| scopewise_report::Fault {
+            culprits: at(line),
+            ..scopewise_report::Fault::new(kind, "".into())
+        };
+        let mut found = scopewise_report::Report::default();
+        (found.findings.waived, found.findings.unreached) = (vec![fault(Kind::Hang, 3)], at(4));
+        let report = Report::new(&found, None);
+        report.assert_ok();
+        assert_eq!((report.waived()[0].kind(), report.waived()[0].locations()[0].line()), (FaultKind::Hang, Some(3)));
+        assert_eq!(report.unreached()[0].line(), Some(4));
+
+        found.findings.faults = vec![fault(Kind::Race, 1), fault(Kind::Undefined, 2)];
+        let report = Report::new(&found, None);
+        assert_eq!((report.faults().len(), report.waived().len()), (2, 1));
+        assert_eq!(report.assert_fault(FaultKind::Undefined).locations()[0].line(), Some(2));
     }
 }

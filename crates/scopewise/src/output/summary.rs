@@ -9,6 +9,7 @@ pub struct Summary {
     project: Option<String>,
     files: BTreeSet<String>,
     verdicts: BTreeMap<Verdict, usize>,
+    waived: usize,
 }
 
 impl Summary {
@@ -20,6 +21,7 @@ impl Summary {
             self.project.get_or_insert_with(|| origin.file.clone());
             self.files.insert(report.file.clone());
             *self.verdicts.entry(report.verdict()).or_default() += 1;
+            self.waived += if report.verdict() == Verdict::Error { 0 } else { report.findings.waived.len() };
         }
     }
 
@@ -39,6 +41,7 @@ impl Summary {
         let count = |number: usize, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
         let (checks, files) = (count(self.verdicts.values().sum(), "check"), count(self.files.len(), "file"));
         let each: Vec<_> = self.verdicts.iter().map(|(verdict, n)| format!("{n} {}", verdict.name())).collect();
-        Some(format!("{worst}: {project}: {checks} of {files}: {}", each.join(", ")))
+        let waived = if self.waived == 0 { String::new() } else { format!("; {} waived", count(self.waived, "fault")) };
+        Some(format!("{worst}: {project}: {checks} of {files}: {}{waived}", each.join(", ")))
     }
 }

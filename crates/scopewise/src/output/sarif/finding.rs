@@ -14,6 +14,8 @@ const MAX_LOG_CHARS: usize = 4000;
 pub struct Finding {
     pub rule: &'static str,
     pub is_fault: bool,
+    /// For a waived fault, SARIF's `kind` of its suppression.
+    pub suppression: Option<&'static str>,
     /// The first sentence of the message.
     pub headline: String,
     /// The rest, as SARIF's text.
@@ -27,9 +29,9 @@ pub struct Finding {
 
 impl Finding {
     fn at(rule: &'static str, headline: &str, line: Line) -> Finding {
-        let (is_fault, details, callers, code_flow) = Default::default();
+        let (is_fault, suppression, details, callers, code_flow) = Default::default();
         let (headline, places) = (sentence(headline), vec![(line, String::new())]);
-        Finding { rule, is_fault, headline, details, places, callers, code_flow }
+        Finding { rule, is_fault, suppression, headline, details, places, callers, code_flow }
     }
 
     fn explain<'a>(&mut self, label: &str, texts: impl IntoIterator<Item = &'a String>) {
@@ -68,6 +70,7 @@ impl Reader<'_> {
         // What `fix` repairs is still in the user's file.
         let faults = report.remedy.iter().flat_map(|remedy| &remedy.repaired).chain(&report.findings.faults);
         let mut findings: Vec<_> = faults.map(|fault| self.fault(fault)).collect();
+        findings.extend(report.findings.waived.iter().map(|fault| self.waived(fault)));
         if let Some(remedy) = &report.remedy {
             findings.extend(remedy.edits.iter().enumerate().map(|(index, edit)| self.edit(remedy, index, edit)));
         }
@@ -123,6 +126,20 @@ impl Reader<'_> {
             finding.explain("The source", [source]);
             finding.explain("Its lowering", [target]);
         }
+        finding
+    }
+
+    fn waived(&mut self, fault: &Fault) -> Finding {
+        let report = self.report;
+        let sites = fault.culprits.iter().map(|culprit| &culprit.site);
+        let mut lines = sites.flat_map(|site| report.lines_of(site).chain([(&report.sources.input, site.line)]));
+        let has_comment = lines.any(|(source, line)| {
+            let mut on_or_above = source.text.lines().take(line as usize).skip(line.saturating_sub(2) as usize);
+            on_or_above.any(|text| text.contains("scopewise:"))
+        });
+        let mut finding = self.fault(fault);
+        finding.headline = format!("Waived: {}", finding.headline);
+        finding.suppression = Some(if has_comment { "inSource" } else { "external" });
         finding
     }
 
