@@ -33,6 +33,6 @@ pub use remedy::{Edit, Goal, Kept, OwnLines, Remedy, Shape, shape_name};
 pub use report::{Failure, LaunchSummary, Litmus, Origin, Quantifier, Report, Stop, Verdict};
 pub use run::{Bin, Run, Standing};
 pub use snippet::{code_span, printable};
-pub use sources::{Source, Sources};
+pub use sources::{Source, Sources, is_library};
 pub use text::Style;
 pub use waiver::{Waiver, WaiverScope};

@@ -110,15 +110,37 @@ const LIBRARY_DIRECTORIES: &[&str] = &[
     "/.cargo/git/",
 ];
 
-pub(crate) fn is_library(path: &str) -> bool {
+/// The files of `scopewise-atomic`, which may be a dependency by path.
+const ATOMIC_FILES: &[&str] = &[
+    "atomic.rs",
+    "backoff.rs",
+    "barrier.rs",
+    "fetch.rs",
+    "latch.rs",
+    "lib.rs",
+    "mutex.rs",
+    "scope.rs",
+    "semaphore.rs",
+    "space.rs",
+    "target/mod.rs",
+    "target/nvptx.rs",
+    "target/portable.rs",
+    "value.rs",
+];
+
+/// Whether a file that line information names is a library's, so that a report shows its caller instead.
+pub fn is_library(path: &str) -> bool {
     let path = format!("/{path}").replace('\\', "/").replace("//", "/").to_ascii_lowercase();
     let versioned_toolkit = path.starts_with("/usr/local/cuda") && path.contains("/include/");
-    versioned_toolkit || LIBRARY_DIRECTORIES.iter().any(|directory| path.contains(directory))
+    let atomic = path.rsplit_once("/src/").is_some_and(|(package, file)| {
+        (package.ends_with("/crates/atomic") || package.ends_with("/scopewise-atomic")) && ATOMIC_FILES.contains(&file)
+    });
+    versioned_toolkit || atomic || LIBRARY_DIRECTORIES.iter().any(|directory| path.contains(directory))
 }
 
 /// A library file as people name it: from its include directory on.
 pub(crate) fn header_name(path: &str) -> &str {
-    let roots = ["/include/cccl/", "/include/", "/library/", "/site-packages/"];
+    let roots = ["/include/cccl/", "/include/", "/library/", "/site-packages/", "/crates/"];
     roots.iter().find_map(|root| path.rsplit_once(root)).map_or(path, |(_, name)| name)
 }
 
@@ -134,6 +156,8 @@ mod tests {
             "/env/nvidia/cu13/bin/..//include/sm_30_intrinsics.hpp",
             r"C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA\v13.0\include\cuda_fp16.hpp",
             "/rustc/59807616e/library/core/src/sync/atomic.rs",
+            "/home/me/scopewise/crates/atomic/src/target/nvptx.rs",
+            "vendor/scopewise-atomic/src/mutex.rs",
             "/env/lib/python3.11/site-packages/triton/language/standard.py",
         ] {
             assert!(is_library(path), "{path}");

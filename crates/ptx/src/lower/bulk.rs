@@ -6,7 +6,7 @@ use super::qualifiers::Qualifiers;
 use super::{Lowered, Lowerer, Refusal};
 use crate::arith;
 use crate::syntax::{Operand as Written, Type};
-use scopewise_program::alu::{Alu, Compare, Ty};
+use scopewise_program::alu::{Alu, Compare, Float, FloatOp, Format, Ty};
 use scopewise_program::{
     Access, Address, Class, Completion, Guard, Mbarrier, Op, Operand, Order, Proxy, Rmw, Scope, Space,
 };
@@ -14,6 +14,17 @@ use scopewise_program::{
 const COMPLETE_TX: &str = "mbarrier::complete_tx::bytes";
 /// A bulk copy moves whole, aligned pieces of this size.
 const PIECE: u8 = 16;
+/// From this version of the ISA on, a bulk reduction is system-scoped unless it names a scope, and keeps subnormals.
+const SYSTEM_REDUCTIONS: (u32, u32) = (9, 4);
+
+/// What a bulk reduction does to each element.
+#[derive(Clone, Copy)]
+struct Reduction {
+    alu: Alu,
+    ty: Type,
+    scope: Scope,
+    keeps_subnormals: bool,
+}
 
 /// One bulk copy to one destination.
 #[derive(Clone, Copy)]
@@ -22,8 +33,7 @@ struct Bulk {
     from: Address,
     size: Operand,
     mbarrier: Option<Address>,
-    /// The operation and the type of its elements.
-    reduction: Option<(Alu, Type)>,
+    reduction: Option<Reduction>,
 }
 
 /// Claims the operation and the type of a reduction.
@@ -47,10 +57,12 @@ impl Lowerer<'_, '_> {
     /// `cp.async.bulk` and `cp.reduce.async.bulk`.
     pub(super) fn bulk(&mut self, mut q: Qualifiers<'_>, operands: &[Written]) -> Lowered {
         if q.take("prefetch") {
-            self.emit(Op::Nop);
-            return Ok(());
+            return self.bulk_prefetch(q, operands);
         }
-        let reduction = q.take("reduce").then(|| reduction(&mut q)).transpose()?;
+        let reduction = q.take("reduce").then(|| self.bulk_reduction(&mut q)).transpose()?;
+        if reduction.is_none() {
+            q.take("weak");
+        }
         let (has_policy, multicast) = (q.cache_hints(), q.take("multicast::cluster"));
         // These two are the only qualifiers whose order matters.
         let (to, from) = q.space().zip(q.space()).ok_or(Refusal::Unknown)?;
@@ -89,6 +101,47 @@ impl Lowerer<'_, '_> {
         }
         self.bulk_copy(copy);
         Ok(())
+    }
+
+    /// It moves nothing, but has the same rules for its size and its address.
+    fn bulk_prefetch(&mut self, mut q: Qualifiers<'_>, operands: &[Written]) -> Lowered {
+        let has_policy = q.cache_hints();
+        q.require("L2")?;
+        q.require("global")?;
+        q.finish()?;
+        let [a, size] = self.exactly(if has_policy && operands.len() == 3 { &operands[..2] } else { operands })?;
+        let (address, size) = (self.whole_address(a, Space::Global)?, self.src(size, Type::B32)?);
+        self.require_multiple(size, PIECE, "the size of a bulk prefetch is not a multiple of 16 bytes");
+        // A load that runs only to be refused shows the address, and shows that a parameter behind it is a pointer.
+        let rest = self.compute(Alu::And(Ty::U64), &[address.base, Operand::Imm(u64::from(PIECE) - 1)]);
+        let is_misaligned = self.test(rest.into(), Compare::Ne, Ty::U32, 0);
+        let dst = [Some(self.temp()), Some(self.temp())];
+        self.emit_if(is_misaligned, Op::Load { dst, address, access: Access::weak(PIECE), signed: false });
+        Ok(())
+    }
+
+    fn bulk_reduction(&self, q: &mut Qualifiers<'_>) -> Lowered<Reduction> {
+        let is_new = self.unit.version >= SYSTEM_REDUCTIONS;
+        let keeps_subnormals = is_new || q.has("noftz");
+        let scope = match q.take("relaxed") {
+            true => q.scope().ok_or_else(|| self.malformed("needs a scope with `.relaxed`"))?,
+            false if is_new => Scope::Sys,
+            false => Scope::Gpu,
+        };
+        let (alu, ty) = reduction(q)?;
+        Ok(Reduction { alu, ty, scope, keeps_subnormals })
+    }
+
+    /// The operation and the operand that reduce `element` into memory.
+    fn element_reduction(&mut self, reduction: Reduction, element: Operand) -> (Alu, Operand) {
+        match reduction.alu {
+            // Global memory flushes an atomic `add.f32`. Subtracting the negation gives the same sum, unflushed.
+            Alu::Float(add @ Float { op: FloatOp::Add, format: Format::F32, .. }) if reduction.keeps_subnormals => {
+                let negated = self.compute(Alu::Xor(Ty::U32), &[element, Operand::Imm(1 << 31)]);
+                (Alu::Float(Float { op: FloatOp::Sub, ..add }), negated.into())
+            }
+            alu => (alu, element),
+        }
     }
 
     /// An address whose offset is part of its base.
@@ -139,12 +192,13 @@ impl Lowerer<'_, '_> {
         });
         let value = [self.temp(), self.temp()];
         self.emit(Op::Load { dst: value.map(Some), address: from, access, signed: false });
-        if let Some((alu, Type { bytes, .. })) = reduction {
-            let access = Access { bytes, elements: PIECE / bytes, order: Order::Relaxed, scope: Scope::Gpu, ..access };
+        if let Some(reduction @ Reduction { ty: Type { bytes, .. }, scope, .. }) = reduction {
+            let access = Access { bytes, elements: PIECE / bytes, order: Order::Relaxed, scope, ..access };
             for (address, access) in elements(to, access) {
                 let at = access.element * bytes;
                 let element = self.compute(Alu::Unpack { at: at % 8, bytes }, &[value[usize::from(at / 8)].into()]);
-                self.emit(reduce(address, access, alu, element.into()));
+                let (alu, operand) = self.element_reduction(reduction, element.into());
+                self.emit(reduce(address, access, alu, operand));
             }
         } else {
             self.emit(Op::Store { address: to, access, value: value.map(Operand::Reg) });
@@ -183,6 +237,10 @@ impl Lowerer<'_, '_> {
         self.require_one_block(to, mbarrier);
         if is_red {
             self.forbid_own(to, "an asynchronous reduction goes to the shared memory of its own block");
+        } else {
+            let blocks = self.ranks();
+            let is_alone = self.test(blocks, Compare::Eq, Ty::U32, 1);
+            self.emit_if(is_alone, Op::Undefined("`st.async` is used in a cluster of only one block"));
         }
         let access = Access { completion: Some(Completion::Mbarrier), ..access };
         for (lane, (address, access)) in self.lanes(b, access.elements)?.iter().zip(elements(to, access)) {

@@ -1,6 +1,7 @@
 //! PTX text as a tree in which every name is resolved. Nothing here knows what an instruction means.
 
 mod body;
+mod callers;
 mod constant;
 mod declaration;
 mod lexer;
@@ -23,6 +24,8 @@ const MAX_NESTING: usize = 100;
 /// A whole file.
 #[derive(Debug, Default)]
 pub struct Unit {
+    /// The numbers in `.version 9.0`.
+    pub version: (u32, u32),
     /// The number in `.target sm_90`.
     pub target: u32,
     /// Whether it says `.address_size 32`.

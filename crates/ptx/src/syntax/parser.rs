@@ -49,9 +49,12 @@ impl<'a> Parser<'a> {
         if !self.lexer.eat_token(Token::Dot("version"))? {
             return Err(self.lexer.expected("`.version`, with which PTX starts"));
         }
-        if !matches!(self.lexer.token, Token::Number(version) if version.parse::<f32>().is_ok()) {
-            return Err(self.lexer.expected("a version such as 8.0"));
-        }
+        let numbers = |text: &str| {
+            let (major, minor) = text.split_once('.').unwrap_or((text, "0"));
+            major.parse().ok().zip(minor.parse().ok())
+        };
+        let version = if let Token::Number(text) = self.lexer.token { numbers(text) } else { None };
+        self.unit.version = version.ok_or_else(|| self.lexer.expected("a version such as 8.0"))?;
         self.lexer.advance()?;
         if !self.lexer.eat_token(Token::Dot("target"))? {
             return Err(self.lexer.expected("`.target`"));

@@ -43,6 +43,34 @@ fn bulk_copies_and_reductions_move_every_piece() {
 }
 
 #[test]
+fn a_bulk_reduction_follows_the_version_of_the_isa() {
+    // 5 and 6 are subnormal as floats.
+    let reduced = |version: &str, qualifiers: &str| {
+        let body = format!(
+            "st.shared.v4.u32 [s], {{5, 0x80000006, 0x3f800000, 0}}; st.v4.u32 [%out], {{1, 1, 0x3f800000, 0}}; \
+             cp.reduce.async.bulk{qualifiers}.global.shared::cta.bulk_group.add.f32 [%out], [s], 16;"
+        );
+        let text = module(MEMORY, &body);
+        let run = run(&format!(".version {version}\n{}", &text[text.find(".target").unwrap()..]), "");
+        let scope = run.events.iter().rev().find_map(|event| match event.0 {
+            Event::Memory(request) => Some(request.access.scope),
+            _ => None,
+        });
+        (scope.unwrap(), run.words("arg0"))
+    };
+    let (flushed, kept) = ([0, 0, 0x4000_0000], [6, 0x8000_0005, 0x4000_0000]);
+    assert_eq!(reduced("9.0", ""), (Scope::Gpu, flushed));
+    assert_eq!(reduced("9.3", ".relaxed.cta"), (Scope::Cta, flushed));
+    assert_eq!(reduced("9.4", ""), (Scope::Sys, kept));
+    assert_eq!(reduced("10.0", ".relaxed.gpu.noftz"), (Scope::Gpu, kept));
+}
+
+#[test]
+fn a_parameter_that_is_only_prefetched_is_a_pointer() {
+    assert_eq!(events("cp.async.bulk.prefetch.L2.global [%out+16], 32;"), []);
+}
+
+#[test]
 fn a_bulk_copy_completes_through_the_generic_proxy() {
     let [Event::Memory(load), Event::Memory(store), Event::Memory(done)] =
         events(&format!("{LOAD} [s], [g], 16, [bar];"))[..]
@@ -84,6 +112,11 @@ fn sizes_and_addresses_that_the_isa_forbids_are_undefined() {
         "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [g+4], [s], 16;",
         "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [s], [s+16], 16, [bar];",
         "st.async.mbarrier::complete_tx::bytes.u32 [%out], 1, [%out+8];",
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [s], 1, [bar];",
+        "red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32 [s], 1, [bar];",
+        "cp.async.bulk.prefetch.L2.global [g], 24;",
+        "cp.async.bulk.prefetch.L2.global [g+8], 16;",
+        "cp.async.bulk.prefetch.L2.global.L2::cache_hint [%out+4], 16, %d0;",
         "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [s+8];",
     ] {
         let last = events(body).pop();
