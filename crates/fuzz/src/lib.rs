@@ -39,6 +39,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "project", crates: &["project"], seeds: seeds::project, read: properties::project },
     Target { name: "probe", crates: &["mapping", "ptx"], seeds: seeds::probe, read: properties::probe },
     Target { name: "source", crates: &["remedy"], seeds: seeds::source, read: properties::source },
+    Target { name: "names", crates: &["launch"], seeds: seeds::names, read: properties::names },
 ];
 
 impl Target {

@@ -222,3 +222,27 @@ pub fn source(text: &str) -> Read {
     );
     Ok(Box::new(lines))
 }
+
+/// The text is a source file in each language, and its first line a symbol and a value of `--kernel`.
+pub fn names(text: &str) -> Read {
+    use scopewise_launch::names::{self, source};
+    let text = text.trim_start_matches('\u{feff}');
+    let line = text.lines().next().unwrap_or_default();
+    let _ = (names::variable(line), Params::new(line, []));
+    let mut found = Vec::new();
+    for language in [source::Language::Cpp, source::Language::Rust, source::Language::Python] {
+        for (name, count) in [("k", 1), ("k", 2), ("sum", 4), ("split_sum", 7)] {
+            for definition in source::definitions(text, language, name, count) {
+                assert!(definition.params.len() <= count && !definition.lines.is_empty());
+                assert!(definition.params.iter().flat_map(|param| &param.name).all(|name| text.contains(name)));
+                found.push(definition);
+            }
+        }
+    }
+    let ptx = ".version 8.0 .target sm_90 .entry _Z1kILj64EEvv() { .loc 1 2 1 fence.sc.gpu; .loc 2 1 1 trap; } \
+               .file 1 \"own.rs\" .file 2 \"core.rs\"";
+    let mut module = scopewise_ptx::Module::parse(ptx)?;
+    module.infer_callers(|path| path == "core.rs", &|_| Some(text.to_owned()));
+    let _ = names::kernel(&module.kernels(), Some(line));
+    Ok(Box::new(found))
+}

@@ -151,3 +151,8 @@ pub fn probe() -> Vec<String> {
 pub fn source() -> Vec<String> {
     those([files(EVERYWHERE, "cu"), files(&["crates/atomic/src"], "rs")], |_| true)
 }
+
+pub fn names() -> Vec<String> {
+    let symbols = strings(&["crates/launch/src/names"]);
+    those([files(EVERYWHERE, "cu"), files(&["examples"], "rs"), blocks(), symbols], |_| true)
+}

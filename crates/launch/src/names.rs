@@ -1,9 +1,17 @@
-//! Mangled names, and choosing a kernel by any spelling of its name.
+//! Mangled names, the names in the source, and choosing a kernel by any spelling of its name.
+
+mod parameters;
+pub mod source;
+mod spelling;
+
+pub use parameters::SourceNames;
 
 use crate::Kernel;
 use crate::builder::Wording;
+use crate::params::Meaning;
 use cpp_demangle::{DemangleOptions, DemangleWrite};
 use scopewise_program::InputError;
+use spelling::canonical;
 use std::fmt;
 
 /// A short mangled name can stand for an exponentially long one.
@@ -29,7 +37,17 @@ pub fn rust(symbol: &str) -> Option<String> {
     Some(format!("{path:#}"))
 }
 
+/// Without what `nvcc -rdc` puts before a static symbol: `__nv_static_5__abcd_name`, where 5 counts `_abcd`.
+fn without_file_prefix(symbol: &str) -> &str {
+    let rest = || {
+        let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
+        rest.get(length.parse().ok()?..)?.strip_prefix('_')
+    };
+    rest().unwrap_or(symbol)
+}
+
 fn demangle(symbol: &str, options: DemangleOptions) -> String {
+    let symbol = without_file_prefix(symbol);
     let cpp = || {
         let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
         let mut text = Bounded(String::new());
@@ -48,13 +66,64 @@ fn with_signature(symbol: &str) -> String {
     demangle(symbol, DemangleOptions::new().no_return_type())
 }
 
-/// A variable's name, without the function that it is declared in.
+/// The one word that names a function where it is defined.
+fn identifier(symbol: &str) -> String {
+    without_template_arguments(&short(symbol)).rsplit("::").next().unwrap_or_default().trim().to_owned()
+}
+
+/// A variable's name as the source has it: without the function that it is declared in, and without what a compiler
+/// adds to keep it private.
 pub fn variable(symbol: &str) -> String {
-    let name = with_signature(symbol);
-    match symbol.starts_with("_ZZ").then(|| name.rsplit_once("::")) {
-        Some(Some((_, own))) => own.to_owned(),
-        _ => name,
+    let symbol = without_file_prefix(symbol);
+    // LLVM splits a struct or an array into variables, as in `name.1`, which PTX spells `name_$_1`.
+    let is_piece = |(whole, piece): &(&str, &str)| !whole.is_empty() && piece.starts_with(|c: char| c.is_ascii_digit());
+    let whole = symbol.split_once("_$_").or(symbol.split_once('.')).filter(is_piece).map_or(symbol, |(whole, _)| whole);
+    let name = with_signature(whole);
+    if whole.starts_with("_ZZ") {
+        return name.rsplit_once("::").map(|(_, own)| own).or_else(|| local_name(whole)).unwrap_or(&name).to_owned();
     }
+    let is_added = |part: &&str| part.starts_with("_INTERNAL_") || *part == "(anonymous namespace)";
+    name.split("::").filter(|part| !is_added(part)).collect::<Vec<_>>().join("::")
+}
+
+/// The `tile` of `_ZZ...E4tile_0`, where the function's part is beyond the demangler.
+fn local_name(symbol: &str) -> Option<&str> {
+    symbol.rmatch_indices('E').find_map(|(at, _)| {
+        let rest = &symbol[at + 1..];
+        let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        let (name, discriminator) = rest.split_at_checked(length.parse().ok()?)?;
+        discriminator
+            .trim_start_matches('_')
+            .trim_end_matches('_')
+            .bytes()
+            .all(|it| it.is_ascii_digit())
+            .then_some(name)
+    })
+}
+
+/// What a mangled name says of each parameter. It is empty for a name with no signature.
+pub(crate) fn meanings(symbol: &str) -> Vec<Meaning> {
+    // The demangler gives a pack such as `Ts *...` one star in all.
+    if symbol.match_indices("Dp").any(|(at, _)| symbol[at + 2..].starts_with(['P', 'R', 'O', 'K', 'V', 'r'])) {
+        return Vec::new();
+    }
+    let (signed, short) = (with_signature(symbol), short(symbol));
+    let list = signed.strip_prefix(&short).and_then(|rest| rest.strip_prefix('(')?.strip_suffix(')'));
+    let mut depth = 0;
+    let is_separator = |c| {
+        depth += i32::from(matches!(c, '(' | '<' | '[')) - i32::from(matches!(c, ')' | '>' | ']'));
+        c == ',' && depth == 0
+    };
+    let meaning = |ty: &str| {
+        let words: Vec<_> =
+            ty.split_whitespace().filter(|it| !matches!(*it, "const" | "volatile" | "restrict")).collect();
+        match words.last() {
+            Some(last) if last.ends_with(['*', '&']) && !last.ends_with("::*") => Meaning::Pointer,
+            Some(&"long") if words.iter().all(|word| matches!(*word, "unsigned" | "long")) => Meaning::Number,
+            _ => Meaning::Unknown,
+        }
+    };
+    list.map_or(Vec::new(), |list| list.split(is_separator).map(meaning).collect())
 }
 
 fn without_template_arguments(name: &str) -> String {
@@ -68,17 +137,31 @@ fn without_template_arguments(name: &str) -> String {
     name.chars().filter(outside).collect()
 }
 
-/// How well `wanted`, which has no blanks, names `symbol`; 0 is best.
+/// How well `wanted` names `symbol`; 0 is best.
 fn closeness(symbol: &str, wanted: &str) -> Option<usize> {
-    if symbol == wanted {
-        return Some(0);
-    }
     let (signed, short) = (with_signature(symbol), short(symbol));
     let bare = without_template_arguments(&short);
-    let spellings = [format!("void{signed}"), signed, short, bare].map(|spelling| spelling.replace(' ', ""));
-    let whole = spellings.iter().position(|spelling| spelling == wanted);
-    let unqualified = |spelling: &String| spelling.strip_suffix(wanted).is_some_and(|path| path.ends_with("::"));
-    Some(1 + whole.or_else(|| Some(spellings.len() + spellings.iter().position(unqualified)?))?)
+    let written = [format!("void {signed}"), signed, short, bare];
+    let compact = |text: &str| text.split_whitespace().collect::<String>();
+    // `k<1>` and `k<true>` may both exist, so the demangler's own spelling comes first.
+    let is_verbatim = written.iter().any(|spelling| compact(spelling) == compact(wanted));
+    let (spellings, plain) = (written.map(|spelling| canonical(&spelling)), canonical(wanted));
+    let [_, _, short, bare] = &spellings;
+    let starts_at_name = |text: &str, at: usize| at == 0 || text[..at].ends_with("::");
+    // The template arguments that have defaults may be left out.
+    let first_arguments = plain.strip_suffix('>').map(|start| format!("{start},"));
+    let ways = [
+        symbol == wanted,
+        is_verbatim && spellings[..3].contains(&plain),
+        spellings[..3].contains(&plain),
+        *bare == plain,
+        spellings[..3].iter().any(|it| it.strip_suffix(&plain).is_some_and(|path| path.ends_with("::"))),
+        bare.strip_suffix(&plain).is_some_and(|path| path.ends_with("::")),
+        first_arguments.is_some_and(|start| short.match_indices(&start).any(|(at, _)| starts_at_name(short, at))),
+        bare.contains(&plain),
+        short.contains(&plain),
+    ];
+    ways.iter().position(|&fits| fits && !plain.is_empty())
 }
 
 /// The index of the kernel that `--kernel` names, or of the only one.
@@ -87,7 +170,10 @@ pub fn kernel(kernels: &[Kernel<'_>], wanted: Option<&str>) -> Result<usize, Inp
 }
 
 pub(crate) fn choose(kernels: &[Kernel<'_>], wanted: Option<&str>, wording: Wording) -> Result<usize, InputError> {
-    let symbols: Vec<_> = kernels.iter().map(|kernel| kernel.symbol).collect();
+    choose_symbol(&kernels.iter().map(|kernel| kernel.symbol).collect::<Vec<_>>(), wanted, wording)
+}
+
+fn choose_symbol(symbols: &[&str], wanted: Option<&str>, wording: Wording) -> Result<usize, InputError> {
     let kernels: Vec<_> = (0..symbols.len()).collect();
     let list = |kernels: &[usize]| {
         let names = kernels.iter().take(MAX_LISTED).map(|&index| with_signature(symbols[index]));
@@ -106,8 +192,7 @@ pub(crate) fn choose(kernels: &[Kernel<'_>], wanted: Option<&str>, wording: Word
         (_, None) => return Err(InputError::new(format!("there are several kernels: {}", list(&kernels))).help(advice)),
         (_, Some(wanted)) => wanted,
     };
-    let compact: String = wanted.split_whitespace().collect();
-    let ranks: Vec<_> = symbols.iter().map(|symbol| closeness(symbol, &compact)).collect();
+    let ranks: Vec<_> = symbols.iter().map(|symbol| closeness(symbol, wanted.trim())).collect();
     let best = ranks.iter().flatten().min();
     let found: Vec<_> = kernels
         .iter()
@@ -122,6 +207,9 @@ pub(crate) fn choose(kernels: &[Kernel<'_>], wanted: Option<&str>, wording: Word
                 .help(advice))
         }
         _ => Err(InputError::new(format!("`{wanted}` names several kernels: {}", list(&found)))
-            .help("add the template arguments or the signature, or give the mangled name")),
+            .help("give more of the name, its template arguments or its signature, or the mangled name")),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -22,6 +22,27 @@ pub enum ParamKind {
     Struct,
 }
 
+/// What a parameter's type says, which compiled code does not always keep.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Meaning {
+    /// A pointer, a reference or an array.
+    Pointer,
+    /// An integer or a float.
+    Number,
+    /// A struct, a typedef, or a type that is not known.
+    #[default]
+    Unknown,
+}
+
+/// A parameter as the source declares it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Declared {
+    /// Its name, if that is sure.
+    pub name: Option<String>,
+    /// What it holds.
+    pub meaning: Meaning,
+}
+
 /// One parameter.
 pub struct Param {
     /// Where it is in the parameter block.
@@ -30,6 +51,7 @@ pub struct Param {
     pub bytes: usize,
     align: usize,
     kind: ParamKind,
+    pub(crate) declared: Declared,
 }
 
 /// A kernel's parameters.
@@ -66,6 +88,19 @@ impl Param {
         self.bytes == 8 && self.align >= 8 && self.kind != ParamKind::Float
     }
 
+    /// What messages call the parameter at `index`.
+    fn label(&self, index: usize) -> String {
+        self.declared.name.as_ref().map_or_else(|| format!("arg{index}"), |name| format!("`{name}`"))
+    }
+
+    fn can_mean(&self, meaning: Meaning) -> bool {
+        match (meaning, self.declared.meaning) {
+            (Meaning::Pointer, known) => self.may_be_pointer() && known != Meaning::Number,
+            (Meaning::Number, known) => known != Meaning::Pointer,
+            (Meaning::Unknown, _) => true,
+        }
+    }
+
     fn encode(&self, number: Number) -> Result<Vec<u8>, String> {
         let ty = match (self.kind, number) {
             (ParamKind::Struct, Number::Integer(0)) => return Ok(vec![0; self.bytes]),
@@ -84,7 +119,8 @@ impl fmt::Display for Param {
         match self.kind {
             ParamKind::Struct => write!(f, "a struct of {} bytes", self.bytes),
             ParamKind::Float => write!(f, "a float of {bits} bits"),
-            _ if self.may_be_pointer() => f.write_str("a pointer or a number of 64 bits"),
+            _ if self.declared.meaning == Meaning::Pointer => f.write_str("a pointer"),
+            _ if self.can_mean(Meaning::Pointer) => f.write_str("a pointer or a number of 64 bits"),
             ParamKind::Bits => write!(f, "a number of {bits} bits"),
             ParamKind::Integer => write!(f, "an integer of {bits} bits"),
         }
@@ -103,9 +139,24 @@ impl Params {
                     "the parameters of `{kernel}` take more than {MAX_PARAM_BYTES} bytes"
                 )));
             }
-            list.push(Param { offset: offset as u32, bytes: bytes as usize, align: align.max(1) as usize, kind });
+            let (offset, bytes, align) = (offset as u32, bytes as usize, align.max(1) as usize);
+            list.push(Param { offset, bytes, align, kind, declared: Declared::default() });
         }
-        Ok(Params { kernel, list })
+        let (mut params, meanings) = (Params { kernel, list }, names::meanings(symbol));
+        if meanings.len() == params.list.len() {
+            params.declare(meanings.into_iter().map(|meaning| Declared { name: None, meaning }).collect());
+        }
+        Ok(params)
+    }
+
+    /// Adds what is declared of the first parameters, unless it contradicts them, as a source that has changed may.
+    pub(crate) fn declare(&mut self, all: Vec<Declared>) {
+        if self.list.iter().zip(&all).all(|(param, declared)| param.can_mean(declared.meaning)) {
+            for (param, Declared { name, meaning }) in self.list.iter_mut().zip(all) {
+                let meaning = if meaning == Meaning::Unknown { param.declared.meaning } else { meaning };
+                param.declared = Declared { name, meaning };
+            }
+        }
     }
 
     /// The first multiple of 8 past the parameters and whatever a read of a whole word adds to them.
@@ -125,7 +176,7 @@ impl Params {
 
     fn mismatch(&self, problem: impl fmt::Display, wording: Wording) -> InputError {
         let each: Vec<_> =
-            self.list.iter().enumerate().map(|(index, param)| format!("arg{index} is {param}")).collect();
+            self.list.iter().enumerate().map(|(index, param)| format!("{} is {param}", param.label(index))).collect();
         let help = match (each.join(", "), wording) {
             (each, Wording::Options) if each.is_empty() => "leave --arg out".to_owned(),
             (each, Wording::Scenario) if each.is_empty() => "leave `args` out".to_owned(),
@@ -143,13 +194,30 @@ impl Params {
         if args.is_empty() { self.make_up() } else { self.bind(args, &|_| None, Wording::Options) }
     }
 
+    /// For each buffer that the source names and `args` does not: its name in [`Arguments`], and the source's.
+    pub(crate) fn source_names(&self, args: &[Arg]) -> Vec<(String, String)> {
+        let mut names = Vec::new();
+        for (index, param) in self.list.iter().enumerate() {
+            let Some(own) = &param.declared.name else { continue };
+            let mut add = |suffix: &str| names.push((format!("arg{index}{suffix}"), format!("{own}{suffix}")));
+            match args.get(index).map(|arg| &arg.form) {
+                None => add(""),
+                Some(Form::Number(_)) => {}
+                Some(Form::Fields(fields)) => (0..fields.len())
+                    .filter(|&position| matches!(&fields[position], Field::Buffer(buffer) if buffer.name.is_none()))
+                    .for_each(|position| add(&field_suffix(fields, position))),
+            }
+        }
+        names
+    }
+
     /// A buffer of any size for each parameter, in their order.
     pub(crate) fn make_up(&self) -> Result<Arguments, InputError> {
         let mut arguments = Arguments { block: vec![0; self.end() as usize], ..Arguments::default() };
         for (index, param) in self.list.iter().enumerate() {
-            if !param.may_be_pointer() {
+            if !param.can_mean(Meaning::Pointer) {
                 return Err(self.mismatch(
-                    format_args!("and arg{index} is {param}, which needs a value from --arg"),
+                    format_args!("and {} is {param}, which needs a value from --arg", param.label(index)),
                     Wording::Options,
                 ));
             }
@@ -185,7 +253,7 @@ impl Params {
                 Form::Fields(fields) => arguments.fields(index, param, fields, &mut references),
             };
             let bytes = bytes.map_err(|cause| {
-                InputError::new(format!("`{arg}` does not fit arg{index}, which is {param}: {cause}"))
+                InputError::new(format!("`{arg}` does not fit {}, which is {param}: {cause}", param.label(index)))
             })?;
             arguments.block[param.offset as usize..][..param.bytes].copy_from_slice(&bytes);
         }
@@ -208,6 +276,11 @@ impl Params {
         }
         Ok(arguments)
     }
+}
+
+/// What the name of a buffer adds to that of its parameter.
+fn field_suffix(fields: &[Field], position: usize) -> String {
+    if fields.len() == 1 { String::new() } else { format!(".{position}") }
 }
 
 impl Arguments {
@@ -237,8 +310,7 @@ impl Arguments {
                 Field::Bytes { .. } | Field::Padding(_) => {}
                 Field::Into(name, offset) => references.push((at, name, *offset)),
                 Field::Buffer(buffer) => {
-                    let unnamed =
-                        || if fields.len() == 1 { format!("arg{index}") } else { format!("arg{index}.{position}") };
+                    let unnamed = || format!("arg{index}{}", field_suffix(fields, position));
                     let name = buffer.name.clone().unwrap_or_else(unnamed);
                     if self.buffers.iter().any(|(known, _)| *known == name) {
                         return Err(format!("there already is a buffer named `{name}`"));

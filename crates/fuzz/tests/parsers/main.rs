@@ -22,7 +22,7 @@ fn every_target_survives_its_seeds_and_damage_to_them() {
             verdicts[usize::from(check(&text))] += 1;
             bytes += text.len().max(2 << 10);
         }
-        let refuses = verdicts[0] >= 5 || target.name == "source";
+        let refuses = verdicts[0] >= 5 || matches!(target.name, "source" | "names");
         assert!(refuses && verdicts[1] >= 5, "{} refuses and accepts {verdicts:?}", target.name);
     }
 }

@@ -19,13 +19,14 @@ fn a_kernel_is_chosen_by_any_spelling_of_its_name() {
         ("ns::add", 4),
         ("add", 5),
         ("i", 6),
+        ("can<int>", 0),
     ] {
         assert_eq!(choose(Some(name)), Ok(index), "{name}");
     }
     assert_eq!(choose(Some("sum")).unwrap_err(), "`sum` names several kernels: `sum(int*)`, `sum(float*)`");
     assert!(choose(Some("scan")).unwrap_err().contains("names several kernels"));
     assert!(
-        choose(Some("um")).unwrap_err().starts_with("there is no kernel `um`; this file has `ns::scan<int>(int*)`")
+        choose(Some("un")).unwrap_err().starts_with("there is no kernel `un`; this file has `ns::scan<int>(int*)`")
     );
     assert!(choose(None).unwrap_err().starts_with("there are several kernels"));
 }
