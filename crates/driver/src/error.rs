@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// `CUDA_ERROR_UNSUPPORTED_PTX_VERSION`.
+const UNSUPPORTED_PTX_VERSION: i32 = 222;
+
 /// The result of a call to the driver.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -20,6 +23,8 @@ pub enum Error {
     },
     /// The driver refused PTX or a cubin.
     Jit {
+        /// The `CUresult`.
+        code: i32,
         /// The driver's description of its status.
         description: String,
         /// What its compiler printed, which may be nothing.
@@ -61,6 +66,8 @@ pub enum DeviceFault {
     Stack,
     /// The display's watchdog ended the kernel.
     Watchdog,
+    /// The kernel ended with tensor memory that it had not freed.
+    TensorMemoryLeak,
 }
 
 impl DeviceFault {
@@ -76,6 +83,7 @@ impl DeviceFault {
             717 => DeviceFault::InvalidAddressSpace,
             718 => DeviceFault::InvalidProgramCounter,
             719 => DeviceFault::Exception,
+            721 => DeviceFault::TensorMemoryLeak,
             _ => return None,
         })
     }
@@ -101,6 +109,10 @@ impl Error {
             Error::NoDriver(_) => Some("`run` and `probe` need an NVIDIA GPU and its driver; `check` needs neither"),
             Error::NoDevice => Some("see whether `nvidia-smi` lists one, and whether CUDA_VISIBLE_DEVICES hides it"),
             Error::TooOld { .. } => Some("install a driver for CUDA 12 or later"),
+            Error::Jit { code: UNSUPPORTED_PTX_VERSION, .. } => Some(
+                "the PTX is from a newer toolkit than the driver: update the driver, or compile with a toolkit that \
+                 is no newer than it",
+            ),
             _ => None,
         }
     }
@@ -112,7 +124,7 @@ impl fmt::Display for Error {
             Error::NoDriver(cause) => write!(f, "this machine has no working CUDA driver ({cause})"),
             Error::NoDevice => write!(f, "the CUDA driver sees no GPU"),
             Error::TooOld { call } => write!(f, "the CUDA driver is too old: it has no `{call}`"),
-            Error::Jit { description, log } => {
+            Error::Jit { description, log, .. } => {
                 write!(f, "the CUDA driver cannot load the code: {description}")?;
                 log.lines().next().map_or(Ok(()), |line| write!(f, " ({line})"))
             }

@@ -40,6 +40,9 @@ pub enum FunctionAttribute {
     BinaryVersion = 6,
     MaxDynamicSharedSizeBytes = 8,
     PreferredSharedMemoryCarveout = 9,
+    RequiredClusterWidth = 11,
+    RequiredClusterHeight = 12,
+    RequiredClusterDepth = 13,
     NonPortableClusterSizeAllowed = 14,
 }
 
@@ -92,9 +95,9 @@ fn with_log<T>(compile: impl FnOnce(c_uint, *mut c_uint, *mut *mut c_void) -> Re
     let mut options = ERROR_LOG_OPTIONS;
     let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
     compile(options.len() as c_uint, options.as_mut_ptr(), values.as_mut_ptr()).map_err(|error| match error {
-        Error::Call { description, .. } if error.fault().is_none() => {
+        Error::Call { code, description, .. } if error.fault().is_none() => {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().into_owned();
-            Error::Jit { description, log }
+            Error::Jit { code, description, log }
         }
         error => error,
     })

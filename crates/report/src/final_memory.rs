@@ -7,6 +7,7 @@ use crate::text::list;
 use annotate_snippets::{Level, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value, json};
+use std::collections::BTreeMap;
 
 /// How many final contents the text lists, and how many lines it gives each buffer of one.
 const MAX_LISTED: usize = 10;
@@ -25,6 +26,8 @@ pub struct FinalMemory {
     pub hidden_rows: u64,
     /// The final contents that were kept, the most frequent first.
     pub outcomes: Vec<FinalContents>,
+    /// For each buffer that has its name from the source, the name that the JSON keeps, such as `arg0`.
+    pub keys: BTreeMap<String, String>,
 }
 
 /// A few neighbouring elements of a buffer or a variable.
@@ -109,7 +112,8 @@ impl FinalMemory {
     pub(crate) fn add_json(&self, object: &mut Value) {
         let entry = |outcome: &FinalContents| {
             let elements = self.rows.iter().zip(&outcome.values).flat_map(|(row, values)| {
-                (0..).zip(values).map(|(position, text)| (row.element(position), number(text)))
+                let row = MemoryRow { name: self.keys.get(&row.name).unwrap_or(&row.name).clone(), ..*row };
+                (0..).zip(values).map(move |(position, text)| (row.element(position), number(text)))
             });
             let elements: Map<_, _> = elements.collect();
             json!({"outcome": elements, "count": outcome.count, "allowed": null, "standing": Standing::Unjudged.name()})

@@ -11,6 +11,7 @@ fn report(rows: u64, outcomes: &[(u64, &str, &str)], others: u64) -> Report {
         FinalContents { count, values: out.chain([vec![sum.to_owned()]]).collect() }
     };
     let memory = FinalMemory {
+        keys: Default::default(),
         distinct: outcomes.len() as u64 + others,
         rows: names.map(|(name, index)| MemoryRow { name: name.to_owned(), index }).collect(),
         outcomes: outcomes.iter().map(contents).collect(),

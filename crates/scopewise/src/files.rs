@@ -1,7 +1,13 @@
-//! Reads inputs, and the sources that a report quotes.
+//! Reads inputs and the sources that a report quotes, and writes outputs.
 
+mod replace;
+
+pub use replace::replace;
+
+use scopewise_launch::names::SourceNames;
+use scopewise_launch::{FrontEnd, LaunchOptions};
 use scopewise_program::InputError;
-use scopewise_report::{Report, Source};
+use scopewise_report::{Report, Source, is_library};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -49,6 +55,26 @@ pub fn find_source(recorded: &str, directory: &Path) -> Option<(PathBuf, String)
     let mut files = [directory.join(recorded), PathBuf::from(recorded)].into_iter().filter(|path| path.is_file());
     let (bytes, path) = files.find_map(|path| Some((read_bytes(&path).ok()?, path)))?;
     Some((path, without_bom(String::from_utf8_lossy(&bytes).into_owned())))
+}
+
+fn source_beside(input: &Path, recorded: &str) -> Option<String> {
+    Some(find_source(recorded, input.parent()?)?.1)
+}
+
+/// Parses the PTX of the file `input`, and completes its line information from the source.
+pub fn parse_ptx(text: &str, input: &Path) -> Result<scopewise_ptx::Module, InputError> {
+    let mut module = scopewise_ptx::Module::parse(text)?;
+    module.infer_callers(is_library, &|recorded| source_beside(input, recorded));
+    Ok(module)
+}
+
+/// What the source of the file `input` calls the parameters of a launch.
+pub fn source_names(
+    front_end: &dyn FrontEnd,
+    options: &LaunchOptions,
+    input: &Path,
+) -> Result<SourceNames, InputError> {
+    SourceNames::read(front_end, options, &|recorded| source_beside(input, recorded))
 }
 
 /// Hands `report` the files that it wants to quote.

@@ -39,7 +39,7 @@ impl Picture {
     pub fn write(self) -> Result<(), String> {
         // The search may have taken long, and `--output` may have written there since.
         check_writable(&self.path)
-            .and_then(|()| fs::write(&self.path, (self.render)(&self.reports)))
+            .and_then(|()| files::replace(&self.path, &(self.render)(&self.reports)))
             .map_err(|error| refusal(&self.path, &files::describe(&error)))
     }
 }

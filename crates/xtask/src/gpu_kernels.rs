@@ -76,8 +76,8 @@ impl Suite {
         self.expect("k.ptx quick.ptx --kernel=fails_rarely", &[at("fails_rarely"), json!({"verdict": "ok"})])?;
         self.expect("k.ptx --kernel=stores --arg=null --arg=0", &[undefined("illegal memory access")])?;
         self.expect("k.ptx --kernel=stores --arg=buf --arg=1", &[undefined("misaligned")])?;
-        self.expect("k.ptx --kernel=stores --arg=buf:8 --arg=8", &[undefined("outside `arg0`")])?;
-        self.expect("k.ptx --kernel=counts", &[error("number")])?;
+        self.expect("k.ptx --kernel=stores --arg=buf:8 --arg=8", &[undefined("outside `data`")])?;
+        self.expect("k.ptx --kernel=counts", &[error("`n` is an integer")])?;
         self.expect("k.ptx --kernel=clustered --grid=3", &[error("refuses this launch")])?;
         self.expect("bad.ptx", &[json!({"error": {"message": "frobnicate", "locations": [{"line": 5}]}})])
     }

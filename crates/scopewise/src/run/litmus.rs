@@ -177,7 +177,7 @@ fn emit<'a>(
         _ => return Err(InputError::new("the file of `--emit` must end in .cu or .ptx").into()),
     };
     let unwritable = |error| InputError::new(format!("cannot write `{}`: {}", path.display(), files::describe(&error)));
-    std::fs::write(path, text).map_err(unwritable)?;
+    files::replace(path, &text).map_err(unwritable)?;
     report.wrote = Some(path.display().to_string());
     Ok(())
 }

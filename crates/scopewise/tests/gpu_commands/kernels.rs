@@ -167,3 +167,37 @@ fn a_kernel_does_not_outlive_a_killed_scopewise() {
     // A zombie has no working directory.
     eventually(|| !worker.join("cwd").exists());
 }
+
+#[test]
+fn a_cluster_reaches_the_driver_with_the_attribute_that_its_size_needs() {
+    let machine = Machine::new().kernel("clusters", "");
+    let ptx = fs::read_to_string(machine.0.path().join("clusters.ptx")).unwrap();
+    machine.write("fixed.ptx", &ptx.replace(") {", ") .reqnctapercluster 16 {"));
+    for (arguments, blocks) in [("clusters.ptx --cluster=8", 8), ("clusters.ptx --cluster=16", 16), ("fixed.ptx", 16)] {
+        let report = &machine.run(&format!("{arguments} --grid=16 --arg=buf:4 --seconds=0.01"), 0)[0];
+        assert_eq!(report["histogram"][0]["outcome"]["arg0[0]"], blocks);
+        assert_eq!(report["assumptions"].to_string().contains("NonPortable"), blocks > 8);
+    }
+}
+
+#[test]
+fn newer_ptx_and_leaked_tensor_memory_are_explained() {
+    let machine = Machine::new().kernel("leaks", "");
+    let fault = &machine.run("leaks.ptx", 1)[0]["faults"][0];
+    assert_eq!(fault["kind"], "undefined");
+    mentions(&fault["help"], "tcgen05.dealloc");
+
+    machine.write("new.ptx", ".version 99.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }");
+    let help = &machine.run("new.ptx", 2)[0]["error"]["help"];
+    ["update the driver", "its driver is for CUDA 12.4"].iter().for_each(|words| mentions(help, words));
+}
+
+#[test]
+fn text_has_the_sources_names_and_json_keeps_its_keys() {
+    let machine = Machine::new().kernel("adds", ".file 1 \"k.cu\" .loc 1 1 1 red.global.add.u32 [%a], 2;");
+    machine.write("k.cu", "extern \"C\" __global__ void adds(int *sums) { atomicAdd(sums, 2); }");
+    let [text, _] = expect(&mut machine.command("run adds.ptx --seconds=0.01"), 0);
+    assert!(text.contains("sums[8..16] =") && !text.contains("arg0"), "{text}");
+    assert_eq!(machine.run("adds.ptx --seconds=0.01", 0)[0]["histogram"][0]["outcome"]["arg0[8]"], 0);
+    assert_eq!(machine.run("adds.ptx --seconds=0.01 --arg=a=buf", 0)[0]["histogram"][0]["outcome"]["a[8]"], 0);
+}

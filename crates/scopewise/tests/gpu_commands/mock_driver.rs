@@ -14,6 +14,8 @@ const NOT_READY: i32 = 600;
 /// What streams answer, for good once it is not 0.
 static STATUS: AtomicI32 = AtomicI32::new(0);
 static LAUNCHES: AtomicI32 = AtomicI32::new(0);
+static NON_PORTABLE: AtomicI32 = AtomicI32::new(0);
+static REQUIRED_CLUSTER: AtomicI32 = AtomicI32::new(1);
 /// Every module's one variable.
 static VARIABLE: AtomicI32 = AtomicI32::new(40);
 
@@ -83,7 +85,12 @@ export! {
             let log = b"ptxas application ptx input, line 7; error   : Not a name of any known instruction\n";
             copy(*values, log.as_ptr(), log.len());
             return 218;
+        } else if ptx.contains(".version 99.0") {
+            let log = b"ptxas application ptx input, line 1; fatal   : Unsupported .version 99.0\n";
+            copy(*values, log.as_ptr(), log.len());
+            return 222;
         }
+        REQUIRED_CLUSTER.fetch_max(if ptx.contains(".reqnctapercluster 16") { 16 } else { 1 }, Relaxed);
         answer(module, 1)
     }
     cuModuleGetFunction(function: *mut *const String, _: usize, name: *const c_char) {
@@ -92,8 +99,19 @@ export! {
     cuModuleGetGlobal_v2(address: *mut *mut i32, bytes: *mut usize) {
         answer(address, VARIABLE.as_ptr()) | answer(bytes, 4)
     }
-    cuFuncGetAttribute(value: *mut i32) { answer(value, 1000) }
-    cuFuncSetAttribute() { 0 }
+    cuFuncGetAttribute(value: *mut i32, attribute: u32) {
+        match attribute {
+            11 => answer(value, REQUIRED_CLUSTER.load(Relaxed)),
+            12 | 13 => answer(value, 1),
+            _ => answer(value, 1000),
+        }
+    }
+    cuFuncSetAttribute(_: usize, attribute: u32, value: i32) {
+        if attribute == 14 {
+            NON_PORTABLE.store(value, Relaxed);
+        }
+        0
+    }
     cuMemAlloc_v2(address: *mut *mut u8, bytes: usize) { answer(address, allocate(bytes)) }
     cuMemHostAlloc(address: *mut *mut u8, bytes: usize) { answer(address, allocate(bytes)) }
     cuMemHostGetDevicePointer_v2(address: *mut usize, host: usize) { answer(address, host) }
@@ -111,6 +129,15 @@ export! {
             _ if STATUS.load(Relaxed) != 0 => {}
             "scopewise_collect" => collect((*config)[0] as usize, *(*extra.add(1)).cast()),
             "too_big" => return 701,
+            "clusters" => {
+                // The one attribute is the cluster's size, whose value starts 8 bytes in.
+                let attribute = *config.cast::<*const i32>().add(5);
+                let blocks = if attribute.is_null() { REQUIRED_CLUSTER.load(Relaxed) } else { *attribute.add(2) };
+                if blocks > 8 && NON_PORTABLE.load(Relaxed) == 0 {
+                    return 912;
+                }
+                *(**extra.add(1) as *mut i32) = blocks;
+            }
             name => kernel(name, **extra.add(1) as *mut i32, (*config)[6]),
         }
         0
@@ -133,6 +160,7 @@ unsafe fn kernel(name: &str, out: *mut i32, shared_bytes: u32) {
         }
         ("traps", _) => STATUS.store(719, Relaxed),
         ("misaligns", _) => STATUS.store(716, Relaxed),
+        ("leaks", _) => STATUS.store(721, Relaxed),
         ("crashes", _) => process::abort(),
         ("hangs", 1) => {
             fs::write("worker.new", process::id().to_string())

@@ -47,6 +47,11 @@ pub fn death(death: &Death, driver_output: &[String], launch: &DeviceLaunch, fin
             let message = format!("the display's watchdog ended launch {number}, which had run for too long");
             findings.gaps.push(gap(message, Some("use a GPU that drives no display, or a smaller launch")));
         }
+        Some(DeviceFault::TensorMemoryLeak) => findings.faults.push(Fault {
+            notes: vec![when],
+            help: Some("free each `tcgen05.alloc` with `tcgen05.dealloc` before the block exits".to_owned()),
+            ..Fault::new(FaultKind::Undefined, "the kernel ended without freeing all its tensor memory".to_owned())
+        }),
         kind => {
             let mut notes = vec![when, unlocated];
             if kind == Some(DeviceFault::IllegalAddress) && launch.buffers.iter().any(|buffer| buffer.bytes.is_none()) {

@@ -13,9 +13,11 @@ pub mod worker;
 
 use super::Settings;
 use crate::batch::Job;
+use crate::files;
 use protocol::{Ending, Request, Summary};
+use scopewise_launch::names::SourceNames;
 use scopewise_ptx::{LaunchOptions, Module};
-use scopewise_report::{Failure, Fault, Findings, Gap, LaunchSummary, Progress, Report, Run, Source};
+use scopewise_report::{Failure, Fault, FinalMemory, Findings, Gap, LaunchSummary, Progress, Report, Run, Source};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -51,7 +53,8 @@ pub fn run_ptx(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Resul
 }
 
 fn run(settings: &Settings<'_>, options: &LaunchOptions, job: &Job, report: &mut Report) -> Result<(), Failure> {
-    let module = Module::parse(&report.sources.input.text)?;
+    let module = files::parse_ptx(&report.sources.input.text, &job.path)?;
+    let source_names = files::source_names(&module, options, &job.path)?;
     let launch = module.device_launch(options)?;
     report.launch = Some(LaunchSummary {
         kernel: launch.name.clone(),
@@ -59,12 +62,15 @@ fn run(settings: &Settings<'_>, options: &LaunchOptions, job: &Job, report: &mut
         block: options.block,
         cluster: options.cluster.unwrap_or([1; 3]),
     });
-    let preview = preview(&module, options);
+    let preview = preview(&module, options, &source_names);
     preview.error.map_or(Ok(()), Err)?;
 
     let seconds = settings.args.seconds;
     let limit = settings.args.batch.time_limit().unwrap_or(seconds.saturating_add(DEFAULT_OVERTIME));
-    let request = Request::new(&report.sources.input.text, options, seconds.min(limit));
+    let plain: Vec<String> = launch.buffers.iter().map(|buffer| buffer.name.clone()).collect();
+    let names = source_names.rename(plain.iter().chain(launch.variables.iter().map(|it| &it.name)).cloned());
+    let keys = names.iter().cloned().zip(plain).collect();
+    let request = Request::new(&report.sources.input.text, options, names, seconds.min(limit));
     let watched = supervise::run(&request, limit, job)?;
     let Summary { observations, seconds, memory, ending, overflows, assumptions } = watched.summary;
     let findings = &mut report.findings;
@@ -99,7 +105,7 @@ fn run(settings: &Settings<'_>, options: &LaunchOptions, job: &Job, report: &mut
     }));
     let device = watched.device.unwrap_or_else(|| "the GPU".to_owned());
     report.run = Some(Run { device, observations, seconds, notes, ..Run::default() });
-    report.final_memory = Some(memory);
+    report.final_memory = Some(FinalMemory { keys, ..memory });
     Ok(())
 }
 
@@ -113,7 +119,7 @@ fn gap(message: String, help: Option<&str>) -> Gap {
 
 /// What a moment of the search of `check` finds. Its error matters most: a GPU would take a made-up buffer's address for
 /// a huge count, and then fault or never end. Of a large launch one block is searched, for that error alone.
-fn preview(module: &Module, options: &LaunchOptions) -> Findings {
+fn preview(module: &Module, options: &LaunchOptions, names: &SourceNames) -> Findings {
     let threads = options.grid.iter().chain(&options.block).fold(1, |all: u32, &length| all.saturating_mul(length));
     let mut searched = options.clone();
     // A kernel that needs it is launched that way, and no other can tell.
@@ -121,7 +127,8 @@ fn preview(module: &Module, options: &LaunchOptions) -> Findings {
     if threads > PREVIEW_THREADS {
         searched.grid = [1; 3];
     }
-    let Ok(launched) = module.launch(&searched) else { return Findings::default() };
+    let Ok(mut launched) = module.launch(&searched) else { return Findings::default() };
+    names.apply(&mut launched.program);
     let (program, progress) = (&launched.program, &Progress::default());
     let (sender, receiver) = mpsc::channel();
     let findings = thread::scope(|scope| {

@@ -16,24 +16,37 @@ pub const MARKER: char = '\0';
 pub struct Request {
     pub ptx: String,
     pub seconds: Duration,
+    /// What to call each buffer.
+    pub names: Vec<String>,
     kernel: Option<String>,
     grid: [u32; 3],
     block: [u32; 3],
+    cluster: Option<[u32; 3]>,
     args: Vec<String>,
     shared: Option<u64>,
 }
 
 impl Request {
-    pub fn new(ptx: &str, options: &LaunchOptions, seconds: Duration) -> Request {
-        let LaunchOptions { grid, block, shared, .. } = *options;
+    pub fn new(ptx: &str, options: &LaunchOptions, names: Vec<String>, seconds: Duration) -> Request {
+        let LaunchOptions { grid, block, cluster, shared, .. } = *options;
         let args = options.args.iter().map(ToString::to_string).collect();
-        Request { ptx: ptx.to_owned(), seconds, kernel: options.kernel.clone(), grid, block, args, shared }
+        Request {
+            ptx: ptx.to_owned(),
+            seconds,
+            names,
+            kernel: options.kernel.clone(),
+            grid,
+            block,
+            cluster,
+            args,
+            shared,
+        }
     }
 
     pub fn options(&self) -> Result<LaunchOptions, InputError> {
         let mut options = LaunchOptions::default();
         (options.grid, options.block, options.shared) = (self.grid, self.block, self.shared);
-        options.kernel = self.kernel.clone();
+        (options.kernel, options.cluster) = (self.kernel.clone(), self.cluster);
         options.args = self.args.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
         Ok(options)
     }

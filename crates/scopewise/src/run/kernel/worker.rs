@@ -21,6 +21,8 @@ pub const COMMAND: &str = "kernel-worker";
 const BATCH_TIME: Duration = Duration::from_millis(20);
 /// How long the launches in flight have to end once the worker is asked to stop.
 const LAST_CHANCE: Duration = Duration::from_millis(500);
+/// The largest cluster that needs no attribute.
+const PORTABLE_CLUSTER_BLOCKS: u32 = 8;
 const POLL: Duration = Duration::from_millis(10);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -49,7 +51,8 @@ fn send(answer: &Answer) {
 
 fn run(request: &Request, stop: &Progress) -> Result<Summary, Failure> {
     let options = request.options()?;
-    let launch = Module::parse(&request.ptx)?.device_launch(&options)?;
+    let mut launch = Module::parse(&request.ptx)?.device_launch(&options)?;
+    launch.buffers.iter_mut().zip(&request.names).for_each(|(buffer, name)| buffer.name.clone_from(name));
     let context = driver()?.device(0).and_then(|device| device.context()).map_err(driver_failure)?;
     // The process ends after one kernel. Until then nothing may wait for that kernel, as freeing would.
     context.abandon();
@@ -91,12 +94,12 @@ fn jit_failure(error: Error, context: &Context) -> Failure {
         let cause = rest.split_once(": ").filter(|(level, _)| level.trim() != "warning")?.1;
         Some(InputError::at(line.parse().ok()?, format!("the CUDA driver cannot compile this: {cause}")))
     });
-    failure.error = located.unwrap_or(failure.error);
+    failure.error = located.map_or(failure.error.clone(), |error| InputError { help: failure.error.help, ..error });
     if let (Ok((major, minor)), Ok(Ok((cuda, release)))) =
         (context.device().compute_capability(), driver().map(|driver| driver.version()))
     {
-        let help = format!("this GPU is sm_{major}{minor} (see `--arch`), and its driver is for CUDA {cuda}.{release}");
-        failure.error.help.get_or_insert(help);
+        let here = format!("this GPU is sm_{major}{minor} (see `--arch`), and its driver is for CUDA {cuda}.{release}");
+        failure.error.help = Some(failure.error.help.map_or(here.clone(), |help| format!("{help}\n{here}")));
     }
     failure
 }
@@ -124,6 +127,20 @@ fn shape(
     function
         .set_attribute(FunctionAttribute::MaxDynamicSharedSizeBytes, shared_bytes as i32)
         .map_err(driver_failure)?;
+    // A kernel may fix its own clusters, which the driver reads from the code.
+    let required = [
+        FunctionAttribute::RequiredClusterWidth,
+        FunctionAttribute::RequiredClusterHeight,
+        FunctionAttribute::RequiredClusterDepth,
+    ];
+    let required = required.map(|axis| function.attribute(axis).map_or(0, |length| length as u32));
+    if options.cluster.unwrap_or(required).into_iter().fold(1, u32::saturating_mul) > PORTABLE_CLUSTER_BLOCKS {
+        function.set_attribute(FunctionAttribute::NonPortableClusterSizeAllowed, 1).map_err(driver_failure)?;
+        assumptions.push(format!(
+            "the host sets `cudaFuncAttributeNonPortableClusterSizeAllowed`, as a cluster of more than \
+             {PORTABLE_CLUSTER_BLOCKS} blocks needs"
+        ));
+    }
     assumptions.extend(launch.needs_cooperative_launch.then(|| "the launch is cooperative".to_owned()));
     Ok(Launch {
         cluster: options.cluster,
@@ -199,8 +216,8 @@ impl Repeater<'_> {
                 let error = InputError::new(format!("the GPU refuses this launch: {error}"));
                 Err(error
                     .help(
-                        "the grid must be whole clusters, a block must fit its registers and shared memory, and \
-                    a cooperative grid must fit the GPU",
+                        "the grid must be whole clusters of a size that the GPU allows, a block must fit its \
+                    registers and shared memory, and a cooperative grid must fit the GPU",
                     )
                     .into())
             }
