@@ -85,7 +85,7 @@ pub fn load(
         }
     }
     job.start_clock();
-    let front_end = Box::new(scopewise_ptx::Module::parse(&report.sources.input.text)?);
+    let front_end = Box::new(files::parse_ptx(&report.sources.input.text, path)?);
     Ok(Some(Kernels { front_end, assumptions }))
 }
 
@@ -100,7 +100,9 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
     let Some(kernels) = load((&job.path, language), (settings.nvcc, settings.clang), platform, job, report)? else {
         return Ok(());
     };
-    let launched = launch(&*kernels.front_end, None, settings)?;
+    let names = files::source_names(&*kernels.front_end, &settings.launch, &job.path)?;
+    let mut launched = launch(&*kernels.front_end, None, settings)?;
+    names.apply(&mut launched.program);
     report.launch = launched.program.launches.first().map(|launch| LaunchSummary {
         kernel: launch.name.clone(),
         grid: launch.grid,
@@ -113,7 +115,8 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
         let check: remedy::Check = &|text, variant, job| {
             let shape = variant.map(|variant| variant.shape);
             shape.map_or(Ok(()), |(grid, _)| fits(grid))?;
-            let mut launched = launch(&scopewise_ptx::Module::parse(text)?, shape, settings)?;
+            let mut launched = launch(&files::parse_ptx(text, &job.path)?, shape, settings)?;
+            names.apply(&mut launched.program);
             variant.inspect(|variant| variant.fill(&mut launched.program));
             Ok(search_counting(&launched.program, model, settings, job, variant.is_some_and(|it| it.counts_every_read)))
         };

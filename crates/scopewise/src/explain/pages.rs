@@ -56,7 +56,7 @@ error.",
         remark: "`atomicExch` and `atomicAdd` are relaxed: they order nothing but the flag itself.",
         files: files!["race.cu"],
         command: "check race.cu --grid 2",
-        prints: "fault[race]: a write and a read of `arg0` are not ordered",
+        prints: "fault[race]: a write and a read of `result` are not ordered",
     },
     repaired: Example {
         remark: "\

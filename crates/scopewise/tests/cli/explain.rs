@@ -28,6 +28,7 @@ fn every_example_gets_the_verdict_that_its_page_states() -> Result<()> {
         for (name, text) in files(&page) {
             assert_eq!(text, read(&directory.join(name))?, "the PTX is that of the text shown");
             let is_cuda = name.ends_with(".cu");
+            project.write(name, &text);
             project
                 .write(&compiled(name), if is_cuda { read(&directory.join(compiled(name)))? } else { compiled(&text) });
         }

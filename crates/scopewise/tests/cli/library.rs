@@ -48,7 +48,7 @@ fn a_fault_has_its_kind_and_its_source_lines() {
     let check = |name: &str| Check::file(root().join("examples").join(name)).kernel("reduce").grid(2).block(64).run();
     let report = check("reduce.ptx");
     let race = report.assert_fault(FaultKind::Race);
-    assert_eq!(race.message(), "a write and a read of `arg1` are not ordered");
+    assert_eq!(race.message(), "a write and a read of `partial` are not ordered");
     assert_eq!(race.locations().iter().map(|at| at.line()).collect::<Vec<_>>(), [Some(29), Some(23)]);
     assert!(race.locations()[0].to_string().ends_with("examples/reduce.cu:29"));
 

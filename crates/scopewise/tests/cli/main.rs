@@ -11,6 +11,9 @@ mod litmus;
 #[cfg(unix)]
 mod manual;
 mod mapping;
+mod names;
+#[cfg(unix)]
+mod outputs;
 mod pictures;
 mod platforms;
 mod project;
