@@ -1,5 +1,6 @@
 //! Works out how far the barriers let each thread go along its path, and what they order.
 
+use crate::collectives::{Mode, lane};
 use crate::machine::{Barrier, Halt, Kind, Reads};
 use crate::paths::{Ending, Path};
 use scopewise_program::{Program, ThreadId};
@@ -15,15 +16,19 @@ pub struct Passage {
     pub stuck: Vec<Option<usize>>,
     /// An arrival, and a wait that it lets through.
     pub orders: Vec<(Point, Point)>,
+    /// An arrival, or the end of a thread that exits, and a wait that lasts until then. That need not order memory.
+    pub awaited: Vec<(Point, Point)>,
+    /// An offer at a collective, and a result that is made from it.
+    pub offers: Vec<(Point, Point)>,
     /// Reads of a thread, and a wait after which everything depends on them.
     pub controls: Vec<(usize, Reads, Point)>,
     /// An aligned barrier that the lanes of a warp reach at different instructions.
     pub divergent: Option<Point>,
 }
 
-/// The `round`-th use of one barrier by the threads of a block or a cluster.
+/// The `round`-th use of one barrier by the threads of a warp, a block or a cluster.
 struct Meeting {
-    group: u32,
+    group: (u32, u32),
     barrier: Barrier,
     round: usize,
     arrivals: Vec<Point>,
@@ -65,7 +70,11 @@ pub fn each_passage(
 ) -> ControlFlow<()> {
     let group = |thread: usize, barrier: Barrier| {
         let placement = program.threads[thread].placement;
-        if barrier == Barrier::ClusterWait { placement.cluster } else { placement.cta }
+        match barrier {
+            Barrier::ClusterWait => (placement.cluster, 0),
+            Barrier::Warp(_) => (placement.cta, placement.index / placement.warp_size()),
+            _ => (placement.cta, 0),
+        }
     };
     let mut meetings: Vec<Meeting> = Vec::new();
     for (thread, path) in chosen.iter().enumerate() {
@@ -93,7 +102,10 @@ pub fn each_passage(
             meeting.doomed = meeting.arrivals.len() < quorum;
             continue;
         }
-        let members = (0..chosen.len()).filter(|&thread| group(thread, meeting.barrier) == meeting.group);
+        let mask = if let Barrier::Warp(exchange) = meeting.barrier { exchange.mask } else { u32::MAX };
+        let members = (0..chosen.len()).filter(|&thread| {
+            group(thread, meeting.barrier) == meeting.group && mask >> lane(program, thread) & 1 != 0
+        });
         if meeting.barrier == Barrier::ClusterWait {
             let arrival = |thread: usize| Some((thread, cluster_arrivals(chosen[thread]).nth(meeting.round)?));
             meeting.needed.extend(members.clone().filter_map(arrival));
@@ -102,10 +114,10 @@ pub fn each_passage(
         }
         for thread in members.filter(|&thread| meeting.needed.iter().all(|arrival| arrival.0 != thread)) {
             match (meeting.barrier, &chosen[thread].ending) {
-                (Barrier::Block { .. } | Barrier::ClusterWait, Ending::Halt(Halt::Exit(_))) => {
+                (Barrier::Block { .. } | Barrier::ClusterWait | Barrier::Warp(_), Ending::Halt(Halt::Exit(_))) => {
                     meeting.exits.push(thread)
                 }
-                (Barrier::Block { .. } | Barrier::ClusterWait, _) => meeting.doomed = true,
+                (Barrier::Block { .. } | Barrier::ClusterWait | Barrier::Warp(_), _) => meeting.doomed = true,
                 // A thread that spins is a user if it could get to the barrier by leaving its loop.
                 (barrier, &Ending::Cycle(start)) => {
                     let before = &chosen[thread].operations[..start];
@@ -175,8 +187,17 @@ impl Barriers<'_> {
         for meeting in complete {
             for wait in arrived(meeting).into_iter().filter(|&at| self.waits(at)) {
                 let others = meeting.needed.iter().filter(|&&arrival| arrival != wait);
-                passage.orders.extend(others.clone().map(|&arrival| (arrival, wait)));
-                if let Barrier::Block { .. } | Barrier::ClusterWait = meeting.barrier {
+                if !matches!(meeting.barrier, Barrier::Warp(exchange) if exchange.mode != Mode::Sync) {
+                    passage.orders.extend(others.clone().map(|&arrival| (arrival, wait)));
+                } else if let Some(Kind::Result { sources, .. }) =
+                    self.chosen[wait.0].operations.get(wait.1 + 1).map(|next| next.kind)
+                {
+                    let offers = meeting.needed.iter().filter(|offer| sources >> lane(self.program, offer.0) & 1 != 0);
+                    passage.offers.extend(offers.map(|&offer| (offer, (wait.0, wait.1 + 1))));
+                }
+                let ends = meeting.exits.iter().map(|&thread| (thread, self.chosen[thread].operations.len()));
+                passage.awaited.extend(others.clone().copied().chain(ends).map(|point| (point, wait)));
+                if let Barrier::Block { .. } | Barrier::ClusterWait | Barrier::Warp(_) = meeting.barrier {
                     passage.controls.extend(
                         others.map(|&(thread, index)| (thread, self.chosen[thread].operations[index].control, wait)),
                     );

@@ -6,10 +6,12 @@ use crate::enumerate::Observer;
 use crate::execution::{Endless, Execution, each_outcome};
 use crate::machine::Halt;
 use crate::paths::{Ending, Path, Paths};
+use crate::rules::{Rules, Ruling};
 use rustc_hash::FxHashSet;
 use scopewise_model::{Judge, MAX_EVENTS, Model};
 use scopewise_program::{Pc, ThreadId};
 use scopewise_report::{FaultKind, Findings, Gap, Progress, Step};
+use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 /// The most combinations of final values in one execution.
@@ -20,6 +22,8 @@ const MAX_FINALS: usize = 1 << 18;
 pub enum Goal<'a> {
     Everything {
         races: bool,
+        /// What counts as one, if the program is a kernel.
+        rules: Option<Rules>,
         /// The outcomes whose executions count for races.
         admits: &'a dyn Fn(&[i64]) -> bool,
     },
@@ -36,6 +40,7 @@ pub struct Collected {
     /// Whether it does so in a cycle of states.
     pub cyclic: bool,
     pub witness: Option<scopewise_report::Execution>,
+    pub rulings: BTreeSet<Ruling>,
 }
 
 pub struct Collector<'a> {
@@ -92,7 +97,7 @@ impl Observer for Collector<'_> {
         let endless = if everything && !self.has(FaultKind::Hang) { execution.endless(judge) } else { Endless::No };
         let (goal, observed) = (self.goal, self.observed);
         let counts_races = |judge: &mut Judge| match goal {
-            Goal::Everything { races: true, admits } if judge.may_race() => {
+            Goal::Everything { races: true, rules, admits } if rules.is_some() || judge.may_race() => {
                 !complete || has_outcome(&execution.finals(observed, judge), admits)
             }
             _ => false,
@@ -236,10 +241,18 @@ impl Collector<'_> {
 
     fn note_races(&mut self, execution: &Execution, judge: &mut Judge) {
         let (layout, threads) = (execution.frame.layout, &execution.machine.program.threads);
-        for (a, b) in judge.races() {
+        let (rules, flagged) = (execution.machine.rules, judge.races());
+        for (a, b) in if rules.is_some() { judge.unordered() } else { flagged.clone() } {
             // A pair with an initial write is blamed on its other event.
             let Some(second) = layout.points[b] else { continue };
             let points = [layout.points[a].unwrap_or(second), second];
+            if let Some(rules) = rules {
+                let decision = execution.decide(rules, points, flagged.binary_search(&(a, b)).is_ok());
+                self.collected.rulings.extend(decision.rulings);
+                if !decision.races {
+                    continue;
+                }
+            }
             let mut instructions = points.map(|point| (threads[point.0].launch, layout.operation(point).pc));
             instructions.sort_unstable();
             if self.reported.insert(instructions) && !self.note_not_atomic(execution, points) {

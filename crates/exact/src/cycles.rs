@@ -19,7 +19,8 @@ pub struct Footstep {
 impl Footstep {
     pub fn new(state: Option<Fingerprint>, operation: &Operation, old: Data, new: Option<Data>) -> Footstep {
         let writes_back = operation.read().is_some() && new == Some(old);
-        let counts = matches!(operation.kind, Kind::Barrier { .. } | Kind::Fence(Fence::Commit(_)));
+        let counts =
+            matches!(operation.kind, Kind::Barrier { .. } | Kind::Result { .. } | Kind::Fence(Fence::Commit(_)));
         Footstep { state, idle: !counts && (new.is_none() || writes_back), writes: new.is_some() }
     }
 }

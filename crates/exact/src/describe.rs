@@ -61,6 +61,10 @@ impl Execution<'_, '_> {
             }
             Kind::Fence(Fence::Memory(_, scope)) => format!("fences at {} scope", scope.name()),
             Kind::Spurious(_) => "fails for no reason, as a weak compare-exchange may".into(),
+            Kind::Result { .. } => match signed(slot.old, 4) {
+                Some(result) => format!("gets {result} from the collective"),
+                None => "gets an unknown value from the collective".into(),
+            },
             Kind::Fence(Fence::Commit(_)) => "commits a group of copies".into(),
             Kind::Fence(Fence::WaitGroups { pending, .. }) => format!("waits for all groups but {pending}"),
             Kind::Fence(Fence::MbarrierInit) => "releases its initialisations of mbarriers".into(),

@@ -65,7 +65,7 @@ impl Execution<'_, '_> {
                 Kind::Access { target, .. } => Event::access(step, EventKind::Write, target.access),
                 Kind::Fence(fence) => Event::fence(step, fence),
                 Kind::Barrier { .. } => Event { step, kind: EventKind::Barrier, ..Event::default() },
-                Kind::Spurious(_) => Event { step, ..Event::default() },
+                Kind::Result { .. } | Kind::Spurious(_) => Event { step, ..Event::default() },
             };
             let target = operation.read().or(operation.written());
             let asynchronous = target.is_some_and(|target| target.access.completion.is_some());

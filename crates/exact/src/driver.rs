@@ -34,6 +34,7 @@ pub fn explore(program: &Program, model: &Model, goal: Goal, progress: &Progress
         return best;
     }
     let mut machine = Machine::new(program);
+    machine.rules = if let Goal::Everything { rules, .. } = goal { rules } else { None };
     let observed = program.observed.iter().filter_map(|(_, column)| match *column {
         Observed::Memory(address, bytes) => Some(machine.locate(0, 0, address, bytes).map(|(location, _)| location)),
         Observed::Register(..) => None,
@@ -69,6 +70,7 @@ pub fn explore(program: &Program, model: &Model, goal: Goal, progress: &Progress
         let finished = enumeration.run(&mut judge).is_continue();
         let mut now = collector.collected;
         if !finished && covered > 0 && now.witness.is_none() {
+            best.rulings.append(&mut now.rulings);
             best.findings.outcomes.append(&mut now.findings.outcomes);
             now.findings.faults.retain(|new| best.findings.faults.iter().all(|old| old.kind != new.kind));
             best.findings.faults.append(&mut now.findings.faults);

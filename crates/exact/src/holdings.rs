@@ -3,6 +3,7 @@
 //! An instruction outside a loop writes once, so it cannot build on a value that needed its own write. Remembering
 //! what each value needed keeps a few atomic adds from filling the sets with sums that no execution has.
 
+use crate::collectives::Exchange;
 use crate::machine::Location;
 use rustc_hash::FxHashMap;
 use scopewise_program::{Data, Pc, ThreadId};
@@ -51,11 +52,12 @@ impl Needs {
     }
 }
 
-/// Values of locations, in the order in which they were found.
+/// Values of locations, and those that threads offer at collectives, in the order in which they were found.
 #[derive(Clone, Default)]
 pub struct Holdings {
     values: Vec<Vec<(Data, Needs)>>,
     positions: FxHashMap<(usize, Data), usize>,
+    offers: FxHashMap<(usize, Exchange), Vec<Data>>,
 }
 
 impl Holdings {
@@ -66,6 +68,19 @@ impl Holdings {
 
     pub fn len(&self) -> usize {
         self.positions.len()
+    }
+
+    /// What `thread` can offer at a collective.
+    pub fn offers(&self, thread: usize, exchange: Exchange) -> &[Data] {
+        self.offers.get(&(thread, exchange)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Notes that it can offer `value`. Returns whether that is news.
+    pub fn offer(&mut self, thread: usize, exchange: Exchange, value: Data) -> bool {
+        let offers = self.offers.entry((thread, exchange)).or_default();
+        let is_new = !offers.contains(&value);
+        offers.extend(is_new.then_some(value));
+        is_new
     }
 
     /// Adds the initial values of the `locations` that are new.

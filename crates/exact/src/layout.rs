@@ -79,6 +79,22 @@ impl<'a> Layout<'a> {
         [None].into_iter().chain(self.all().filter(move |(_, operation)| here(operation)).map(|(point, _)| Some(point)))
     }
 
+    /// The reads that `reads` of a thread stand for. The result of a collective stands for those behind its offers.
+    pub fn origins(&self, passage: &Passage, thread: usize, reads: Reads) -> Vec<Point> {
+        let mut origins = Vec::new();
+        for point in members(reads).map(|index| (thread, index)) {
+            if let Kind::Result { .. } = self.operation(point).kind {
+                let offers = passage.offers.iter().filter(|&&(_, result)| result == point).map(|&(offer, _)| offer);
+                for input in offers.chain([point]) {
+                    origins.extend(self.origins(passage, input.0, self.operation(input).data));
+                }
+            } else {
+                origins.push(point);
+            }
+        }
+        origins
+    }
+
     pub fn skeleton(&self, machine: &Machine, passage: &Passage) -> Skeleton {
         let mut events = Vec::with_capacity(self.points.len());
         events.extend(self.locations.iter().map(|&location| {
@@ -88,8 +104,8 @@ impl<'a> Layout<'a> {
         }));
         let mut edges = Vec::new();
         let depend = |edges: &mut Vec<_>, edge, thread: usize, reads: Reads, on: Range<usize>| {
-            for read in members(reads) {
-                edges.extend(on.clone().map(|event| (edge, self.first_event((thread, read)), event)));
+            for read in self.origins(passage, thread, reads) {
+                edges.extend(on.clone().map(|event| (edge, self.first_event(read), event)));
             }
         };
         for (point, operation) in self.all() {
@@ -117,6 +133,17 @@ impl<'a> Layout<'a> {
             let edge = if relaxed { Edge::RelaxedBarrier } else { Edge::Barrier };
             edges.push((edge, self.first_event(arrival), self.first_event(wait)));
         }
+        for &((thread, index), wait) in &passage.awaited {
+            let (starts, wait) = (&self.starts[thread], self.first_event(wait));
+            if index < self.operations[thread].len() {
+                edges.push((Edge::Awaited, starts[index], wait));
+            } else if let Some(last) = (starts[0]..starts[index]).last() {
+                // If the thread's last event is itself a wait, it exits only after those that it waited for.
+                let earlier = edges.iter().filter(|edge| (edge.0, edge.2) == (Edge::Awaited, last)).map(|edge| edge.1);
+                let awaited: Vec<_> = earlier.chain([last]).map(|event| (Edge::Awaited, event, wait)).collect();
+                edges.extend(awaited);
+            }
+        }
         for &(thread, reads, wait) in &passage.controls {
             let after = self.events(wait).end..self.starts[wait.0][self.operations[wait.0].len()];
             depend(&mut edges, Edge::Control, thread, reads, after);
@@ -130,7 +157,7 @@ fn actions(operation: &Operation) -> impl Iterator<Item = Action> {
         Kind::Access { .. } => operation.read().map(Action::Read),
         Kind::Fence(fence) => Some(Action::Fence(fence)),
         Kind::Barrier { .. } => Some(Action::Barrier),
-        Kind::Spurious(_) => None,
+        Kind::Result { .. } | Kind::Spurious(_) => None,
     };
     first.into_iter().chain(operation.written().map(Action::Write))
 }

@@ -7,6 +7,7 @@
 mod barriers;
 mod caveats;
 mod collect;
+mod collectives;
 mod copies;
 mod cycles;
 mod describe;
@@ -15,18 +16,22 @@ mod driver;
 mod enumerate;
 mod execution;
 mod holdings;
+mod idioms;
 mod layout;
 mod machine;
 mod paths;
 mod replay;
+mod rules;
 mod validate;
 mod walk;
 
 use collect::Goal;
 use driver::explore;
+pub use rules::{Rule, Rules, Ruling};
 use scopewise_model::{Axiom, Model};
 use scopewise_program::{Program, Shortfall};
 use scopewise_report::{FaultKind, Findings, Progress};
+use std::collections::BTreeSet;
 pub use validate::validate;
 
 /// The work that [`forbidden_by`] spends on each weakened model, in steps of the enumeration.
@@ -59,9 +64,25 @@ pub fn search_filtered(
 ) -> Findings {
     // A `not-atomic` fault is a race in the narrowed scopes.
     let races = options.races || program.caveats.has(Shortfall::Narrowed);
-    let mut findings = explore(program, model, Goal::Everything { races, admits }, progress, u64::MAX).findings;
+    let mut findings =
+        explore(program, model, Goal::Everything { races, rules: None, admits }, progress, u64::MAX).findings;
     findings.faults.retain(|fault| options.races || fault.kind != FaultKind::Race);
     findings
+}
+
+/// As [`search`] with races, which are those that `rules` leave of the pairs in the model's relation `unordered`. Also
+/// returns what the rules made of the pairs that they were asked about.
+///
+/// This is what the search for kernels is compared with. The model is one of [`Model::for_kernels`].
+pub fn search_kernel(
+    program: &Program,
+    model: &Model,
+    rules: Rules,
+    progress: &Progress,
+) -> (Findings, BTreeSet<Ruling>) {
+    let goal = Goal::Everything { races: true, rules: Some(rules), admits: &|_| true };
+    let collected = explore(program, model, goal, progress, u64::MAX);
+    (collected.findings, collected.rulings)
 }
 
 /// An execution whose outcome is `wanted`, if the search finds one.

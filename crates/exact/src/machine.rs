@@ -1,11 +1,13 @@
 //! Steps a thread, and describes what it does in the terms that the search needs.
 
+use crate::collectives::{self, Exchange, Mode};
+use crate::rules::Rules;
 use rustc_hash::FxHashMap;
 use scopewise_model::Target;
 use scopewise_program::memory::is_shared;
 use scopewise_program::{
-    BarrierMode, CaveatId, Class, Data, Dep, Deps, Effect, Event, Fence, Fingerprint, Members, Op, Order, Origin, Pc,
-    Program, Request, Thread, ThreadId, Trouble, Value, mbarrier,
+    BarrierMode, CaveatId, Class, Data, Dep, Deps, Effect, Event, Fence, Fingerprint, Meeting, Members, Op, Order,
+    Origin, Pc, Program, Request, Thread, ThreadId, Trouble, Value, mbarrier,
 };
 use scopewise_report::FaultKind;
 use std::collections::BTreeMap;
@@ -35,6 +37,7 @@ pub enum Barrier {
     Users { instance: u32, id: u32, quorum: Option<u32> },
     ClusterArrival { relaxed: bool },
     ClusterWait,
+    Warp(Exchange),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +53,12 @@ pub enum Kind {
         waits: bool,
         aligned: bool,
     },
+    /// Takes the result of the collective that the thread has just arrived at, from the offers of these lanes. It is no
+    /// event, but what follows can depend on it as on a read.
+    Result {
+        exchange: Exchange,
+        sources: u32,
+    },
     /// Whether a weak compare-exchange fails for no reason. It is no event.
     Spurious(bool),
 }
@@ -61,6 +70,8 @@ pub struct Operation {
     pub kind: Kind,
     pub address: Reads,
     pub data: Reads,
+    /// Those of `data` that a compare-and-swap compares with.
+    pub compared: Reads,
     /// For a barrier, only the dependencies that last.
     pub control: Reads,
 }
@@ -76,6 +87,15 @@ impl Operation {
 
     pub fn barrier(&self) -> Option<Barrier> {
         if let Kind::Barrier { barrier, .. } = self.kind { Some(barrier) } else { None }
+    }
+
+    /// The collective whose result it offers a value for.
+    pub fn offer(&self) -> Option<Exchange> {
+        if let Barrier::Warp(exchange) = self.barrier()? {
+            Some(exchange).filter(|it| it.mode != Mode::Sync)
+        } else {
+            None
+        }
     }
 
     /// The reads of earlier operations that it depends on.
@@ -120,16 +140,23 @@ pub struct Cursor<'p> {
     misuse: Option<(Pc, &'static str)>,
     /// It has arrived at the barrier of its cluster, and not yet waited.
     has_arrived: bool,
+    /// It has arrived at a collective, and not yet taken the result.
+    pub has_offered: bool,
+    /// The reads whose values have reached a store, an address or a branch.
+    pub used: Reads,
+    id: ThreadId,
 }
 
 impl<'p> Cursor<'p> {
     pub fn new(program: &'p Program, id: ThreadId) -> Self {
-        Cursor { thread: Thread::new(program, id), done: 0, undecided: false, misuse: None, has_arrived: false }
+        let (done, undecided, misuse, has_arrived, has_offered, used) = Default::default();
+        Cursor { thread: Thread::new(program, id), done, undecided, misuse, has_arrived, has_offered, used, id }
     }
 
     /// The digest of its state, if that can ever repeat.
     pub fn state(&self) -> Option<Fingerprint> {
-        self.thread.code().enclosing_loop(self.thread.pc()).map(|_| self.thread.fingerprint())
+        let repeats = !self.has_offered && self.thread.code().enclosing_loop(self.thread.pc()).is_some();
+        repeats.then(|| self.thread.fingerprint())
     }
 }
 
@@ -138,16 +165,24 @@ impl<'p> Cursor<'p> {
 pub struct Pending {
     pub operation: Operation,
     request: Option<Request>,
+    /// What it offers at a collective. If it takes the result instead, the second result.
+    value: Value,
 }
 
 impl Pending {
+    fn new(pc: Pc, kind: Kind, data: Reads, control: Reads) -> Pending {
+        let operation = Operation { pc, kind, address: 0, data, compared: 0, control };
+        Pending { operation, request: None, value: Value::known(0) }
+    }
+
     /// What it does if it reads `old`.
     pub fn effect(&self, old: Data) -> Effect {
         match self.request {
             Some(request) if request.access.class == Class::Mbarrier && request.reads() && old.unknown != 0 => {
                 Effect::Undefined("an mbarrier is used while it is not initialised")
             }
-            request => request.map_or(Effect::Read, |request| request.effect(old)),
+            Some(request) => request.effect(old),
+            None => self.operation.offer().map_or(Effect::Read, |exchange| Effect::Write(exchange.offer(self.value))),
         }
     }
 
@@ -163,6 +198,8 @@ pub struct Machine<'p> {
     pub program: &'p Program,
     pub locations: Vec<Location>,
     pub deps: Deps,
+    /// The rules for races, if the program is a kernel.
+    pub rules: Option<Rules>,
     /// Locations by block (0 unless the memory is shared) and physical address.
     physical: BTreeMap<(u32, u64), usize>,
     /// Locations by block, virtual address and size, and whether they may be written.
@@ -172,7 +209,7 @@ pub struct Machine<'p> {
 impl<'p> Machine<'p> {
     pub fn new(program: &'p Program) -> Self {
         let (locations, deps, physical, resolved) = Default::default();
-        Machine { program, locations, deps, physical, resolved }
+        Machine { program, locations, deps, rules: None, physical, resolved }
     }
 
     /// The location of these bytes, as a thread of block `cta` sees them, and whether it may be written.
@@ -211,17 +248,16 @@ impl<'p> Machine<'p> {
         reads
     }
 
-    /// The reads whose values have reached a store, an address or a branch since the last call.
-    pub fn take_used(&mut self) -> Reads {
-        let mut used = 0;
-        while let Some(dep) = self.deps.take_used() {
-            used |= self.reads(dep);
-        }
-        used
-    }
-
     /// Runs a thread up to its next operation.
     pub fn next(&mut self, cursor: &mut Cursor) -> Result<Pending, Halt> {
+        let next = self.run(cursor);
+        while let Some(dep) = self.deps.take_used() {
+            cursor.used |= self.reads(dep);
+        }
+        next
+    }
+
+    fn run(&mut self, cursor: &mut Cursor) -> Result<Pending, Halt> {
         if let Some((pc, what)) = cursor.misuse {
             return Err(undefined(pc, format!("gets to where {what}")));
         }
@@ -237,8 +273,7 @@ impl<'p> Machine<'p> {
         }
         let pc = thread.pc();
         let unmodelled = |what: &str| Err(Halt::Unmodelled(pc, what.into()));
-        let plain =
-            |kind, control| Pending { operation: Operation { pc, kind, address: 0, data: 0, control }, request: None };
+        let plain = |kind, control| Pending::new(pc, kind, 0, control);
         match event {
             _ if cursor.undecided => unmodelled("a compare-and-swap on an unknown value"),
             Event::Exit => Err(Halt::Exit(self.reads(thread.kept_control()))),
@@ -247,7 +282,7 @@ impl<'p> Machine<'p> {
             _ if cursor.done == MAX_OPERATIONS => {
                 unmodelled(&format!("a thread of more than {MAX_OPERATIONS} operations"))
             }
-            Event::Memory(request) => self.access(pc, request),
+            Event::Memory(request) => self.access(thread, request),
             Event::Fence(fence) => Ok(plain(Kind::Fence(fence), 0)),
             Event::Barrier(arrival) => {
                 let barrier = match (arrival.members, arrival.mode) {
@@ -267,14 +302,36 @@ impl<'p> Machine<'p> {
                 let kind = Kind::Barrier { barrier, waits, aligned: arrival.aligned };
                 Ok(plain(kind, self.reads(thread.kept_control())))
             }
-            Event::Warp(_) | Event::ActiveMask => unmodelled("a warp collective"),
+            Event::Warp(meeting) => self.collective(cursor, meeting),
+            Event::ActiveMask => unmodelled("`activemask`"),
             Event::Guess(Origin::Spurious) => Ok(plain(Kind::Spurious(false), 0)),
             Event::Guess(_) => unmodelled("a branch on an unknown value"),
             Event::Yield => unmodelled("a loop that goes on for so long without an access"),
         }
     }
 
-    fn access(&mut self, pc: Pc, request: Request) -> Result<Pending, Halt> {
+    fn collective(&mut self, cursor: &Cursor, meeting: Meeting) -> Result<Pending, Halt> {
+        let (pc, lane, [a, b, c]) =
+            (cursor.thread.pc(), collectives::lane(self.program, cursor.id.index()), meeting.src);
+        let unmodelled = |what: &str| Halt::Unmodelled(pc, what.into());
+        let exchange = Exchange::of(&meeting).ok_or_else(|| unmodelled("this warp collective"))?;
+        if exchange.mask >> lane & 1 == 0 {
+            return Err(undefined(pc, "is not in the mask of its own warp collective".into()));
+        } else if !cursor.has_offered {
+            let kind = Kind::Barrier { barrier: Barrier::Warp(exchange), waits: true, aligned: false };
+            let control = self.reads(cursor.thread.kept_control());
+            return Ok(Pending { value: a, ..Pending::new(pc, kind, self.reads(a.dep), control) });
+        }
+        let (sources, in_range) =
+            exchange.sources(lane, meeting.src).ok_or_else(|| unmodelled("a shuffle from an unknown lane"))?;
+        let dep = self.deps.union(b.dep, c.dep);
+        let value = Value { dep, ..Value::known(in_range.into()) };
+        Ok(Pending { value, ..Pending::new(pc, Kind::Result { exchange, sources }, self.reads(dep), 0) })
+    }
+
+    fn access(&mut self, thread: &Thread, mut request: Request) -> Result<Pending, Halt> {
+        let pc = thread.pc();
+        request.access = self.rules.and_then(|rules| rules.performed(thread.code(), pc)).unwrap_or(request.access);
         let Request { address, access, .. } = request;
         match access.class {
             Class::NonCoherent => return Err(Halt::Unmodelled(pc, "`ld.global.nc`".into())),
@@ -296,7 +353,12 @@ impl<'p> Machine<'p> {
         let mut reads = |dep| if dep == Dep::NONE { 0 } else { self.reads(dep) };
         let (address, data, control) =
             (reads(request.address_dep), reads(request.data_dep), reads(request.control_dep));
-        Ok(Pending { operation: Operation { pc, kind, address, data, control }, request: Some(request) })
+        let compared = match thread.op() {
+            Op::Atomic { expected, .. } => expected.iter().fold(0, |all, &half| all | reads(thread.operand(half).dep)),
+            _ => 0,
+        };
+        let operation = Operation { pc, kind, address, data, compared, control };
+        Ok(Pending { operation, request: Some(request), value: Value::known(0) })
     }
 
     /// Does `pending`, which reads `old` if it reads; a spurious failure happens unless that is zero.
@@ -308,8 +370,9 @@ impl<'p> Machine<'p> {
         cursor.misuse = if let Effect::Undefined(what) = effect { Some((operation.pc, what)) } else { None };
         match operation.barrier() {
             Some(Barrier::ClusterArrival { .. } | Barrier::ClusterWait) => cursor.has_arrived ^= true,
-            Some(Barrier::Block { .. } | Barrier::Users { .. }) | None => {}
+            Some(Barrier::Block { .. } | Barrier::Users { .. } | Barrier::Warp(_)) | None => {}
         }
+        cursor.has_offered = operation.offer().is_some();
         if let Kind::Access { target, writes, .. } = &mut operation.kind {
             *writes = new.is_some();
             target.access.order = pending.request.map_or(target.access.order, |request| request.order(old));
@@ -324,7 +387,10 @@ impl<'p> Machine<'p> {
         } else if let Kind::Spurious(fails) = &mut operation.kind {
             *fails = old.bits != 0;
             cursor.thread.decide(*fails);
-        } else {
+        } else if let Kind::Result { .. } = operation.kind {
+            let result = Value { dep: self.deps.watched(cursor.done as u32), ..old.half(0) };
+            cursor.thread.pass(&[result, pending.value], &mut self.deps);
+        } else if !cursor.has_offered {
             cursor.thread.pass(&[], &mut self.deps);
         }
         cursor.done += 1;

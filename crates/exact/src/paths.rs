@@ -99,7 +99,7 @@ impl Paths {
                 )
         };
         let all = self.threads.iter().flatten().any(stops);
-        self.most(|operation| operation.written().is_some() && (all || is_dependent(operation)))
+        self.most(|op| op.offer().is_some() || op.written().is_some() && (all || is_dependent(op)))
     }
 
     /// Leaves out the paths at the bound that have more spare cycles than other operations could read from. One of

@@ -1,8 +1,9 @@
 //! Runs the threads under a given reads-from relation, which yields the values or shows that there are none.
 
 use crate::barriers::Point;
+use crate::collectives::{Exchange, lane, lanes};
 use crate::cycles::Footstep;
-use crate::machine::{Cursor, Machine, Operation};
+use crate::machine::{Cursor, Kind, Machine, Operation};
 use scopewise_program::Data;
 use std::ops::ControlFlow::{self, Continue};
 
@@ -14,6 +15,8 @@ pub struct Slot {
     /// What it read. For a spurious failure, it is set beforehand to whether that happens.
     pub old: Data,
     pub new: Data,
+    /// The collective at which it offered `new`.
+    pub offer: Option<Exchange>,
     pub footstep: Footstep,
 }
 
@@ -51,22 +54,43 @@ impl<'p> Replay<'_, 'p> {
         well
     }
 
-    /// The write that `thread` must wait for before its next operation.
+    /// The operation that `thread` must wait for before its next: a write, or the next of a lane that may yet make an offer.
     fn awaited(&self, cursors: &[Cursor], thread: usize) -> Option<Point> {
-        self.slots[thread].get(cursors[thread].done)?.source.filter(|&(writer, index)| cursors[writer].done <= index)
+        let (cursor, slots) = (&cursors[thread], &self.slots[thread]);
+        let source = slots.get(cursor.done)?.source;
+        let Some(exchange) = cursor.has_offered.then(|| slots[cursor.done - 1].offer).flatten() else {
+            return source.filter(|&(writer, index)| cursors[writer].done <= index);
+        };
+        let may_come = |&other: &usize| {
+            cursors[other].done + usize::from(cursors[other].has_offered) < self.slots[other].len()
+                && self.offer(cursors, other, thread, exchange).is_none()
+        };
+        lanes(self.machine.program, thread, exchange.mask).find(may_come).map(|other| (other, cursors[other].done))
+    }
+
+    /// What `other` has offered at the collective that `thread` is at.
+    fn offer(&self, cursors: &[Cursor], other: usize, thread: usize, exchange: Exchange) -> Option<Data> {
+        let offers = |of: usize| self.slots[of][..cursors[of].done].iter().filter(|slot| slot.offer == Some(exchange));
+        offers(other).nth(offers(thread).count() - 1).map(|slot| slot.new)
     }
 
     /// Does the next operation of `thread`. It reads `guess` or else from its source.
-    fn step(&mut self, cursor: &mut Cursor<'p>, thread: usize, guess: Option<Data>) -> bool {
-        let index = cursor.done;
-        let Ok(pending) = self.machine.next(cursor) else { return false };
-        let Slot { source, old: chosen, .. } = self.slots[thread][index];
+    fn step(&mut self, cursors: &mut [Cursor<'p>], thread: usize, guess: Option<Data>) -> bool {
+        let (program, index) = (self.machine.program, cursors[thread].done);
+        let Ok(pending) = self.machine.next(&mut cursors[thread]) else { return false };
+        let Slot { source, old: mut chosen, .. } = self.slots[thread][index];
+        if let Kind::Result { exchange, sources } = pending.operation.kind {
+            let offer = |other| Some((lane(program, other), self.offer(cursors, other, thread, exchange)?));
+            chosen = exchange.result(&lanes(program, thread, sources).filter_map(offer).collect::<Vec<_>>());
+        }
+        let cursor = &mut cursors[thread];
         let written = source.map(|(writer, index)| self.slots[writer][index].new);
         let initial = || pending.operation.read().map(|read| self.machine.locations[read.location].initial);
         let (old, state) = (guess.or(written).or_else(initial).unwrap_or(chosen), cursor.state());
         let (operation, new) = self.machine.perform(cursor, &pending, old);
         let footstep = Footstep::new(state, &operation, old, new);
-        self.slots[thread][index] = Slot { source, old, new: new.unwrap_or_default(), footstep };
+        self.slots[thread][index] =
+            Slot { source, old, new: new.unwrap_or_default(), offer: operation.offer(), footstep };
         (self.accept)((thread, index), &operation)
     }
 
@@ -76,7 +100,7 @@ impl<'p> Replay<'_, 'p> {
         while std::mem::take(&mut moved) {
             for thread in 0..cursors.len() {
                 while cursors[thread].done < self.slots[thread].len() && self.awaited(cursors, thread).is_none() {
-                    if !self.step(&mut cursors[thread], thread, None) {
+                    if !self.step(cursors, thread, None) {
                         return false;
                     }
                     moved = true;
@@ -107,7 +131,7 @@ impl<'p> Replay<'_, 'p> {
         };
         // Threads wait for each other in a cycle: load buffering. Guess what one on the cycle reads.
         let waits = std::iter::successors(Some(blocked), |&thread| self.awaited(&cursors, thread).map(|write| write.0));
-        let cycle = waits.skip(cursors.len()).take(cursors.len());
+        let cycle = waits.skip(cursors.len()).take(cursors.len()).filter(|&thread| !cursors[thread].has_offered);
         let choices = cycle.filter_map(|thread| Some((thread, (self.guesses)(self.awaited(&cursors, thread)?))));
         let (thread, guesses) = choices.min_by_key(|(_, guesses)| guesses.len()).unwrap_or_default();
         guessed.push((thread, cursors[thread].done));
@@ -116,7 +140,7 @@ impl<'p> Replay<'_, 'p> {
                 return ControlFlow::Break(());
             }
             let mut cursors = cursors.clone();
-            if self.step(&mut cursors[thread], thread, Some(guess)) {
+            if self.step(&mut cursors, thread, Some(guess)) {
                 self.advance(cursors, guessed, finish)?;
             }
         }

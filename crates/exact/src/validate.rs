@@ -3,12 +3,12 @@
 use crate::barriers::{Passage, Point, each_passage};
 use crate::describe::thread_name;
 use crate::layout::Layout;
-use crate::machine::{Machine, Operation};
+use crate::machine::{Kind, Machine, Operation};
 use crate::paths::{Bounds, Ending, Path, Paths};
 use crate::replay::{Replay, Slot};
 use rustc_hash::FxHashSet;
 use scopewise_model::{Judge, MAX_EVENTS, Model};
-use scopewise_program::{Data, Program, Source, TraceEvent};
+use scopewise_program::{Collective, Data, Op, Program, Source, TraceEvent};
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{Break, Continue};
 
@@ -16,7 +16,7 @@ use std::ops::ControlFlow::{Break, Continue};
 /// of its orders.
 ///
 /// Returns the pairs of indices into `trace`, the lower first, on which the model's race flag holds under some such
-/// choice.
+/// choice. A warp collective is one entry, like a barrier.
 ///
 /// # Errors
 /// Says why it is no such execution.
@@ -29,6 +29,9 @@ pub fn validate(program: &Program, model: &Model, trace: &[TraceEvent]) -> Resul
             .ok_or(format!("entry {entry} names no thread of the program"))?;
         script.points.push((event.thread.index(), own.len()));
         own.push(entry);
+        // Taking the result of a collective is an operation of its own.
+        let op = program.launch(event.thread).code.instrs().get(event.pc as usize).map(|instr| &instr.op);
+        own.extend(matches!(op, Some(Op::Warp { op, .. }) if *op != Collective::Barrier).then_some(entry));
     }
     let mut machine = Machine::new(program);
     // Only load buffering needs to know which values there are.
@@ -128,7 +131,11 @@ impl Script<'_> {
         slots: &[Vec<Slot>],
     ) -> Result<BTreeSet<(usize, usize)>, String> {
         let layout = Layout::new(chosen, passage, [].into_iter());
-        if let Some(thread) = (0..chosen.len()).find(|&thread| layout.operations[thread].len() < slots[thread].len()) {
+        let passes = |&thread: &usize| {
+            let beyond = &chosen[thread].operations[layout.operations[thread].len()..];
+            beyond.iter().any(|operation| !matches!(operation.kind, Kind::Result { .. }))
+        };
+        if let Some(thread) = (0..chosen.len()).find(passes) {
             return Err(format!("{} goes past a barrier that is not complete", thread_name(machine.program, thread)));
         } else if layout.points.len() > MAX_EVENTS {
             return Err(format!("the execution has more than {MAX_EVENTS} events"));

@@ -2,11 +2,12 @@
 //!
 //! Idle cycles are cut, and other loops are followed up to a bound.
 
+use crate::collectives::{Exchange, lane, lanes};
 use crate::cycles::{Allowance, Footstep, cycle_start};
 use crate::holdings::{Holdings, Needs, Writers};
 use crate::machine::{Cursor, Kind, Machine, Operation, Pending, Reads, members};
 use crate::paths::{Bounds, Ending, Path, Paths, TooMany, is_dependent, summary};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use scopewise_program::{Data, Effect, Fingerprint, Pc, ThreadId};
 use std::mem::discriminant;
 use std::ops::Range;
@@ -87,7 +88,7 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
             return Err(TooMany);
         }
         let next = self.machine.next(&mut cursor);
-        let mut used = self.machine.take_used();
+        let mut used = cursor.used;
         let pending = match next {
             Ok(pending) => pending,
             Err(halt) => {
@@ -129,17 +130,19 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
         self.paths.values.cover(&self.machine.locations);
         self.round.next.cover(&self.machine.locations);
         let chooses = matches!(pending.operation.kind, Kind::Spurious(_));
-        let olds = match pending.operation.read() {
-            Some(read) => self.paths.values.of(read.location).to_vec(),
-            None if chooses => [0, 1].map(|fails| (Data::known(fails), Needs::NOTHING)).into(),
-            None => vec![(Data::default(), Needs::NOTHING)],
+        let olds = match (pending.operation.read(), pending.operation.kind) {
+            (Some(read), _) => self.paths.values.of(read.location).to_vec(),
+            (_, Kind::Spurious(_)) => [0, 1].map(|fails| (Data::known(fails), Needs::NOTHING)).into(),
+            (_, Kind::Result { exchange, sources }) => self.results(exchange, sources)?,
+            _ => vec![(Data::default(), Needs::NOTHING)],
         };
         let operands = members(pending.operation.dependencies()).filter(|_| pending.operation.written().is_some());
         let operands = operands.fold(Needs::NOTHING, |all, read| all.and(&self.needs[read], 0));
         let dependent = is_dependent(&pending.operation);
         let once = state.is_none() && dependent && pending.operation.written().is_some();
         let own = if once { self.round.writers.bit(self.thread, pending.operation.pc) } else { 0 };
-        let mut used = 0;
+        // The operands of a collective make a difference, if only to other lanes.
+        let mut used = pending.operation.data;
         // If the value made no difference, the same paths follow any other with the same kind of effect. So they
         // do after any state of an mbarrier that looks the same to the thread.
         let mut shared: Vec<(_, Range<usize>)> = Vec::new();
@@ -172,6 +175,8 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
                 let postponed = dependent && self.round.starts_only;
                 self.round.news |= postponed || self.round.next.add(target.location, new, &operands.and(&needs, own));
                 new_summary = summary(new.bits);
+            } else if let (Effect::Write(new), Some(exchange)) = (effect, pending.operation.offer()) {
+                self.round.news |= self.round.next.offer(self.thread.index(), exchange, new);
             }
             self.round.steps += 1 + leaves.len() / 16;
             for &path in &self.reached[leaves] {
@@ -180,6 +185,22 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
             }
         }
         Ok(used)
+    }
+
+    /// What a collective can give, if each of the lanes in `sources` makes any of its offers or has exited.
+    fn results(&self, exchange: Exchange, sources: u32) -> Result<Vec<(Data, Needs)>, TooMany> {
+        let (program, mut ways) = (self.machine.program, vec![Vec::new()]);
+        for thread in lanes(program, self.thread.index(), sources) {
+            let offers = self.paths.values.offers(thread, exchange).iter().map(|&it| (lane(program, thread), it));
+            let present: Vec<_> = offers.flat_map(|it| ways.iter().map(move |way| [way, &[it][..]].concat())).collect();
+            ways.extend(present);
+            if ways.len() > MAX_VALUES {
+                return Err(TooMany);
+            }
+        }
+        let mut seen = FxHashSet::default();
+        let results = ways.iter().map(|offers| exchange.result(offers)).filter(|&result| seen.insert(result));
+        Ok(results.map(|result| (result, Needs::NOTHING)).collect())
     }
 
     fn bound(&self, pc: Pc) -> Ending {

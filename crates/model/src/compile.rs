@@ -93,7 +93,9 @@ pub fn compile(text: &str, include: &dyn Fn(&str) -> Option<String>) -> Compiled
     let Some(Value::Node(co, Sort::Relation | Sort::Either)) = co else {
         return Err(InputError::at(1, "`co` must be a relation, since it decides the final values"));
     };
-    Ok(Model { co, graph: compiler.graph.into(), architecture: crate::syntax::architecture(text), ..compiler.model })
+    let unordered = if let Some(Value::Node(node, _)) = compiler.find("unordered", scope) { node } else { EMPTY };
+    let architecture = crate::syntax::architecture(text);
+    Ok(Model { co, unordered, graph: compiler.graph.into(), architecture, ..compiler.model })
 }
 
 impl Compiler<'_> {

@@ -85,8 +85,17 @@ impl<'m> Judge<'m> {
 
     /// The pairs that the model's race flag holds on, each with its lower event first.
     pub fn races(&mut self) -> Vec<(usize, usize)> {
+        self.pairs(self.model.race)
+    }
+
+    /// The same of the model's relation `unordered`: the conflicting accesses that nothing orders, atomic or not.
+    pub fn unordered(&mut self) -> Vec<(usize, usize)> {
+        self.pairs(self.model.unordered)
+    }
+
+    fn pairs(&mut self, relation: NodeId) -> Vec<(usize, usize)> {
         let size = self.values.size;
-        let mut pairs = size.pairs(self.values.get(self.model.race));
+        let mut pairs = size.pairs(self.values.get(relation));
         pairs.iter_mut().for_each(|pair| *pair = (pair.0.min(pair.1), pair.0.max(pair.1)));
         pairs.sort_unstable();
         pairs.dedup();

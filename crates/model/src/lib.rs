@@ -38,6 +38,8 @@ pub struct Model {
     /// The `undefined_unless` checks that are not about races.
     requirements: Vec<(Axiom, Test)>,
     race: NodeId,
+    /// The relation called `unordered`, if there is one.
+    unordered: NodeId,
     co: NodeId,
 }
 
@@ -49,6 +51,14 @@ impl Model {
     pub fn builtin(name: &str) -> Option<Model> {
         let text = library::file(&format!("{name}.cat")).filter(|_| Self::BUILTIN.contains(&name))?;
         Some(Model::parse(text, &|_| None).expect("the built-in models are well formed"))
+    }
+
+    /// What is said of kernels under the built-in model of this name: that model, with the changes of `ptx-kernel.cat`.
+    /// `None` unless it is a model of a GPU.
+    pub fn for_kernels(name: &str) -> Option<Model> {
+        let base = library::file(&format!("{name}.cat")).filter(|_| ["ptx", "ptx-6.0", "amdgpu"].contains(&name))?;
+        let model = Model::parse(library::file("ptx-kernel.cat")?, &|file| (file == "ptx.cat").then(|| base.into()));
+        Some(Model { architecture: syntax::architecture(base), ..model.expect("the built-in models are well formed") })
     }
 
     /// Compiles a cat file. `include` gives the text of a file that it includes; if not, a built-in one is looked for.
@@ -103,6 +113,7 @@ impl Model {
 
     fn blank() -> Model {
         let (choices, axioms, requirements) = Default::default();
-        Model { architecture: None, graph: Arc::default(), choices, axioms, requirements, race: EMPTY, co: EMPTY }
+        let [race, unordered, co] = [EMPTY; 3];
+        Model { architecture: None, graph: Arc::default(), choices, axioms, requirements, race, unordered, co }
     }
 }

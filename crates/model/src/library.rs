@@ -6,6 +6,7 @@ pub const RESERVED: [&str; 2] = ["stdlib.cat", "cross.cat"];
 pub fn file(name: &str) -> Option<&'static str> {
     Some(match name {
         "ptx.cat" => include_str!("../models/ptx.cat"),
+        "ptx-kernel.cat" => include_str!("../models/ptx-kernel.cat"),
         "ptx-6.0.cat" => include_str!("../models/ptx-6.0.cat"),
         "amdgpu.cat" => include_str!("../models/amdgpu.cat"),
         "rc11.cat" => include_str!("../models/rc11.cat"),

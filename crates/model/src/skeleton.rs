@@ -103,6 +103,9 @@ pub enum Edge {
     Barrier,
     /// The same from an arrival that releases nothing.
     RelaxedBarrier,
+    /// From the last event of a thread that exits, or from an arrival, to a barrier or a warp collective that waited for
+    /// it, whether or not that orders memory.
+    Awaited,
     /// From an asynchronous access to a wait for its group, or to the write that signals its end on an mbarrier.
     Completion,
 }
@@ -145,7 +148,7 @@ pub enum Base {
 }
 
 impl Base {
-    pub fn named() -> [(&'static str, Base); 48] {
+    pub fn named() -> [(&'static str, Base); 49] {
         [
             ("R", Base::Reads),
             ("W", Base::Writes),
@@ -194,6 +197,7 @@ impl Base {
             ("ctrl", Base::Edge(Edge::Control)),
             ("bar", Base::Edge(Edge::Barrier)),
             ("relaxed-bar", Base::Edge(Edge::RelaxedBarrier)),
+            ("awaited", Base::Edge(Edge::Awaited)),
             ("completion", Base::Edge(Edge::Completion)),
         ]
     }

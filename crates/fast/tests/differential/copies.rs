@@ -3,9 +3,8 @@
 //! Each passes a shared and a global cell along a chain of accesses. What must come between two of them is there, but
 //! now and then a piece is missing or weaker.
 
-use crate::has;
+use crate::compare::{Pair, has};
 use fastrand::Rng;
-use scopewise_model::Model;
 use scopewise_program::{Observed, Program};
 use scopewise_ptx::{LaunchOptions, Module};
 use scopewise_report::{Fault, FaultKind, Progress};
@@ -237,11 +236,9 @@ impl Kernel {
 }
 
 /// What the searches agree on.
-fn compare(program: &Program, model: &Model) -> Result<&'static str, String> {
-    let mut races = scopewise_exact::Options::default();
-    races.races = true;
-    let exact = scopewise_exact::search(program, model, &races, &Progress::default());
-    let (fast, _) = scopewise_fast::search_with_witness(program, &Default::default(), &Progress::default());
+fn compare(program: &Program, pair: &Pair) -> Result<&'static str, String> {
+    let (exact, _) = pair.search_exactly(program, &Progress::default());
+    let (fast, _) = scopewise_fast::search_with_witness(program, &pair.options, &Progress::default());
     let fault = fast.faults.first();
     if !exact.gaps.is_empty() && exact.faults.is_empty() {
         return Ok("undecided");
@@ -270,11 +267,11 @@ fn lines(fault: &Fault) -> Vec<u32> {
 
 #[test]
 fn the_searches_agree_on_asynchronous_copies() {
-    let (model, seeds) = (Model::builtin("ptx").expect("built in"), crate::seeds("0..450"));
+    let (pair, seeds) = (Pair::literal("ptx"), crate::seeds("0..450"));
     let (mut tally, mut failures) = (BTreeMap::new(), 0);
     for seed in seeds.clone() {
         let kernel = draw(seed);
-        match compare(&kernel.program(), &model) {
+        match compare(&kernel.program(), &pair) {
             Ok(agreement) => *tally.entry(agreement).or_insert(0) += 1,
             Err(reason) => {
                 println!("seed {seed}, {} blocks: {reason}\n{}\n", kernel.blocks, kernel.text());

@@ -2,7 +2,8 @@
 
 use crate::vary::Amd;
 use fastrand::Rng;
-use scopewise_program::{Order, Placement, Scope};
+use scopewise_program::alu::Alu;
+use scopewise_program::{Collective, Order, Placement, Scope};
 
 /// A value: a constant, or what an earlier read of the thread returned.
 #[derive(Clone, Copy, Debug)]
@@ -11,13 +12,15 @@ pub enum Source {
     Register(u32),
 }
 
+const ZERO: Source = Source::Constant(0);
+
 #[derive(Clone, Copy, Debug)]
 pub enum Update {
     Add,
     Or,
     Max,
     Exchange,
-    CompareExchange(u64),
+    CompareExchange(Source),
 }
 
 /// A location, or with a register, that location or the next as the register is even or odd.
@@ -32,16 +35,20 @@ pub enum Statement {
     Atomic(Option<u32>, Target, Update, Source, Order, Scope),
     Fence(Order, Scope),
     Barrier,
+    /// A collective with its result, its mask, and its first two operands.
+    Warp(Option<u32>, Collective, u32, Source, u32),
+    /// A relaxed load or store of system scope, made volatile.
+    Volatile(Box<Statement>),
     Trap,
-    /// Keeps only these bits of a register.
-    Mask(u32, u64),
+    Exit,
+    Compute(u32, Alu, Source, Source),
     /// Runs the body if whether the register equals the value is as given.
     If(u32, u64, bool, Vec<Statement>),
     /// Repeats the body while that is so.
     Spin(Vec<Statement>, u32, u64, bool),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Sketch {
     pub threads: Vec<(Placement, Vec<Statement>)>,
     /// A bit for each register and location whose final value is not looked at.
@@ -53,6 +60,8 @@ pub struct Sketch {
     pub twins: usize,
     /// If given, nothing is observed, and odd threads have their own copy of each location that has a bit here.
     pub apart: Option<u8>,
+    /// Whether only memory is observed, with the output of each thread. A value that stays in a register is then unused.
+    pub is_kernel: bool,
 }
 
 pub const LOCATIONS: usize = 4;
@@ -99,14 +108,7 @@ pub fn sketch(seed: u64) -> Sketch {
     });
     let threads = threads.collect();
     let rng = &mut generator.rng;
-    Sketch {
-        threads,
-        unobserved: if rng.bool() { 0 } else { rng.u64(..) },
-        in_order: Vec::new(),
-        amd: Amd::default(),
-        twins: 0,
-        apart: None,
-    }
+    Sketch { threads, unobserved: if rng.bool() { 0 } else { rng.u64(..) }, ..Sketch::default() }
 }
 
 impl Generator {
@@ -152,10 +154,11 @@ impl Generator {
     }
 
     fn atomic(&mut self) -> Statement {
-        let updates = [Update::Add, Update::Add, Update::Or, Update::Max, Update::Exchange, Update::CompareExchange(0)];
+        let updates =
+            [Update::Add, Update::Add, Update::Or, Update::Max, Update::Exchange, Update::CompareExchange(ZERO)];
         let mut update = updates[self.rng.usize(..updates.len())];
         if let Update::CompareExchange(expected) = &mut update {
-            *expected = self.rng.u64(..2);
+            *expected = Source::Constant(self.rng.u64(..2));
         }
         let reduction = matches!(update, Update::Add | Update::Or | Update::Max) && self.chance(40);
         let orders = [Order::Release, Order::Acquire, Order::AcqRel];
@@ -182,7 +185,7 @@ impl Generator {
             body.push(Statement::Load(register, target, order, scope));
             return Statement::Spin(body, register, self.rng.u64(..2), self.chance(70));
         }
-        let update = if self.rng.bool() { Update::Exchange } else { Update::CompareExchange(0) };
+        let update = if self.rng.bool() { Update::Exchange } else { Update::CompareExchange(ZERO) };
         body.push(Statement::Atomic(Some(register), target, update, Source::Constant(1), order, scope));
         Statement::Spin(body, register, 1, true)
     }

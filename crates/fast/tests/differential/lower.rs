@@ -6,10 +6,14 @@ use scopewise_program::alu::{Alu, Compare, Ty};
 use scopewise_program::memory::{Region, is_shared};
 use scopewise_program::*;
 
-/// The distance between one location and the next.
 const SCRATCH: Reg = Reg(1000);
 
-/// If `flagged`, the order of launches is kept by a flag after the last location for each thread.
+/// A location that only this thread writes.
+pub fn output(thread: usize) -> Target {
+    Target(LOCATIONS + thread, None)
+}
+
+/// If `flagged`, the order of launches is kept by a flag in the output of each thread.
 pub fn program(sketch: &Sketch, flagged: bool) -> Program {
     let amd = &sketch.amd;
     let mut program = Program::default();
@@ -21,8 +25,11 @@ pub fn program(sketch: &Sketch, flagged: bool) -> Program {
         program.regions.push(Region::zeroed(&name, base, 4));
         program.observed.extend((observed() && !is_shared(base)).then_some((name, Observed::Memory(base, 4))));
     }
-    let flag = |thread: usize| Target(LOCATIONS + thread, None);
-    program.regions.extend((0..sketch.threads.len()).map(|thread| Region::zeroed("done", amd.base(flag(thread).0), 4)));
+    for thread in 0..sketch.threads.len() {
+        let (name, base) = (format!("out{thread}"), amd.base(output(thread).0));
+        program.regions.push(Region::zeroed(&name, base, 4));
+        program.observed.extend(sketch.is_kernel.then_some((name, Observed::Memory(base, 4))));
+    }
     let second = Amd { second: u8::MAX, ..amd.clone() };
     program.regions.extend((0..LOCATIONS).map(|index| Region::zeroed("copy", second.base(index), 4)));
     program.regions.sort_by_key(|region| region.base);
@@ -38,16 +45,18 @@ pub fn program(sketch: &Sketch, flagged: bool) -> Program {
         registers.clone().for_each(|register| compute(&mut instrs, Alu::Mov, Reg(register), Operand::Imm(0), 0));
         let earlier = sketch.in_order.iter().filter(|pair| pair.1 == launch as usize).map(|pair| pair.0);
         for thread in earlier.clone().filter(|_| flagged) {
-            let poll = Statement::Load(registers.end, flag(thread), Order::Acquire, Scope::Sys);
+            let poll = Statement::Load(registers.end, output(thread), Order::Acquire, Scope::Sys);
             lower(&Statement::Spin(vec![poll], registers.end, 0, true), amd, &mut instrs);
         }
         body.iter().for_each(|statement| lower(statement, amd, &mut instrs));
         if flagged && sketch.in_order.iter().any(|pair| pair.0 == launch as usize) {
-            let done = Statement::Store(flag(launch as usize), Source::Constant(1), Order::Release, Scope::Sys);
+            let done = Statement::Store(output(launch as usize), Source::Constant(1), Order::Release, Scope::Sys);
             lower(&done, amd, &mut instrs);
         }
-        let results: Vec<Reg> =
-            registers.map(Reg).filter(|_| observed() && (launch > 0 || sketch.twins == 0)).collect();
+        let results: Vec<Reg> = registers
+            .map(Reg)
+            .filter(|_| observed() && !sketch.is_kernel && (launch > 0 || sketch.twins == 0))
+            .collect();
         let columns =
             results.iter().map(|&reg| (format!("P{launch}:r{}", reg.0), Observed::Register(ThreadId(launch), reg)));
         program.observed.extend(columns);
@@ -60,17 +69,22 @@ pub fn program(sketch: &Sketch, flagged: bool) -> Program {
 }
 
 /// One more than the highest register that is named.
-fn registers(body: &[Statement]) -> u32 {
+pub fn registers(body: &[Statement]) -> u32 {
     let source = |source: &Source| if let Source::Register(register) = source { Some(*register) } else { None };
     let named = body.iter().flat_map(|statement| match statement {
         Statement::Load(register, target, ..) => [Some(*register), target.1, None],
         Statement::Store(target, value, ..) => [target.1, source(value), None],
-        Statement::Atomic(register, target, _, value, ..) => [*register, target.1, source(value)],
+        Statement::Atomic(register, target, update, value, ..) => {
+            let expected = if let Update::CompareExchange(expected) = update { source(expected) } else { None };
+            [*register, target.1, source(value).max(expected)]
+        }
+        Statement::Warp(register, _, _, value, _) => [*register, source(value), None],
+        Statement::Volatile(access) => [registers(std::slice::from_ref(access)).checked_sub(1), None, None],
         Statement::If(register, .., body) | Statement::Spin(body, register, ..) => {
             [Some(*register), registers(body).checked_sub(1), None]
         }
-        Statement::Mask(register, _) => [Some(*register), None, None],
-        Statement::Fence(..) | Statement::Barrier | Statement::Trap => [None; 3],
+        Statement::Compute(register, _, a, b) => [Some(*register), source(a), source(b)],
+        Statement::Fence(..) | Statement::Barrier | Statement::Trap | Statement::Exit => [None; 3],
     });
     named.flatten().max().map_or(0, |highest| highest + 1)
 }
@@ -125,13 +139,14 @@ fn lower(statement: &Statement, amd: &Amd, instrs: &mut Vec<Instr>) {
             value: operands(value),
         },
         Statement::Atomic(register, target, update, value, order, scope) => {
-            let (rmw, expected) = match update {
-                Update::Add => (Rmw::Alu(Alu::Add(Ty::U32)), 0),
-                Update::Or => (Rmw::Alu(Alu::Or(Ty::U32)), 0),
-                Update::Max => (Rmw::Alu(Alu::Max(Ty::U32)), 0),
-                Update::Exchange => (Rmw::Exchange, 0),
-                Update::CompareExchange(expected) => (Rmw::CompareExchange, expected),
+            let rmw = match update {
+                Update::Add => Rmw::Alu(Alu::Add(Ty::U32)),
+                Update::Or => Rmw::Alu(Alu::Or(Ty::U32)),
+                Update::Max => Rmw::Alu(Alu::Max(Ty::U32)),
+                Update::Exchange => Rmw::Exchange,
+                Update::CompareExchange(_) => Rmw::CompareExchange,
             };
+            let expected = if let Update::CompareExchange(expected) = update { expected } else { Source::Constant(0) };
             let class = if register.is_some() || !amd.reduces() { Class::Plain } else { Class::Reduction };
             Op::Atomic {
                 dst: [register.map(Reg), None],
@@ -139,13 +154,30 @@ fn lower(statement: &Statement, amd: &Amd, instrs: &mut Vec<Instr>) {
                 access: Access { class, on_failure: amd.on_failure(rmw), ..amd.access(order, scope) },
                 rmw,
                 value: operands(value),
-                expected: operands(Source::Constant(expected)),
+                expected: operands(expected),
             }
         }
         Statement::Fence(order, scope) => Op::Fence(amd.fence(order, scope)),
-        Statement::Mask(register, bits) => {
-            return compute(instrs, Alu::And(Ty::U32), Reg(register), Reg(register).into(), bits);
+        Statement::Compute(register, alu, a, b) => {
+            Op::Alu { alu, dst: Reg(register), src: [operands(a)[0], operands(b)[0], Operand::UNUSED, Operand::UNUSED] }
         }
+        Statement::Warp(register, op, mask, value, distance) => {
+            let rest = match op {
+                Collective::ShflUp => [distance, 0],
+                Collective::ShflDown | Collective::ShflBfly | Collective::ShflIdx => [distance, 31],
+                _ => [0; 2],
+            };
+            let [mask, b, c] = [mask, rest[0], rest[1]].map(|it| Operand::Imm(it.into()));
+            Op::Warp { dst: [register.map(Reg), None], op, mask, src: [operands(value)[0], b, c] }
+        }
+        Statement::Volatile(ref access) => {
+            lower(access, amd, instrs);
+            if let Some(Op::Load { access, .. } | Op::Store { access, .. }) = instrs.last_mut().map(|it| &mut it.op) {
+                access.class = Class::Volatile;
+            }
+            return;
+        }
+        Statement::Exit => Op::Exit,
         Statement::Trap => Op::Fail(Box::new(Failure::Trap)),
         Statement::Barrier => {
             let (id, value) = (Operand::Imm(0), Operand::UNUSED);

@@ -1,7 +1,9 @@
-//! Turns a random PTX program into one with ordered launches, twins, independent parts, or what only AMD code has.
+//! Turns a random PTX program into one with ordered launches, twins, independent parts, volatile accesses, or what only
+//! AMD code has.
 
 use crate::generate::{LOCATIONS, Sketch, Source, Statement, Target, Update};
 use fastrand::Rng;
+use scopewise_program::alu::{Alu, Ty};
 use scopewise_program::memory::{SHARED_WINDOW, global_base};
 use scopewise_program::{Access, Fence, Order, Placement, Rmw, Scope, Spaces};
 
@@ -96,9 +98,32 @@ pub fn with_masked_adds(mut sketch: Sketch, seed: u64) -> Sketch {
         let store = Statement::Store(Target(3, None), Source::Constant(1), Order::Weak, Scope::Sys);
         let used = test.unwrap_or(Statement::If(register, 0, false, vec![store]));
         let at = rng.usize(..=body.len());
-        body.splice(at..at, [add, Statement::Mask(register, mask), used]);
+        let masked =
+            Statement::Compute(register, Alu::And(Ty::U32), Source::Register(register), Source::Constant(mask));
+        body.splice(at..at, [add, masked, used]);
     }
     Sketch { apart: Some(0), ..sketch }
+}
+
+/// Observes memory alone, and makes volatile some of the accesses that can be.
+pub fn as_kernel(mut sketch: Sketch, seed: u64) -> Sketch {
+    fn visit(body: &mut [Statement], percent: u8, rng: &mut Rng) {
+        for statement in body {
+            match statement {
+                Statement::Load(.., Order::Relaxed, Scope::Sys) | Statement::Store(.., Order::Relaxed, Scope::Sys)
+                    if rng.u8(..100) < percent =>
+                {
+                    *statement = Statement::Volatile(statement.clone().into());
+                }
+                Statement::If(.., inner) | Statement::Spin(inner, ..) => visit(inner, percent, rng),
+                _ => {}
+            }
+        }
+    }
+    let mut rng = Rng::with_seed(seed.rotate_left(32));
+    let percent = [0, 30, 100][rng.usize(..3)];
+    sketch.threads.iter_mut().for_each(|(_, body)| visit(body, percent, &mut rng));
+    Sketch { is_kernel: true, ..sketch }
 }
 
 pub fn for_amd(mut sketch: Sketch, seed: u64) -> Sketch {
@@ -139,7 +164,7 @@ fn vary(body: &mut Vec<Statement>, seq_cst: u8, rng: &mut Rng) {
                 }
             }
             Statement::If(.., inner) | Statement::Spin(inner, ..) => vary(inner, seq_cst, rng),
-            Statement::Barrier | Statement::Trap | Statement::Mask(..) => {}
+            _ => {}
         }
         let mut fence = |order| (is_barrier && rng.u8(..8) != 0).then_some(Statement::Fence(order, Scope::Cta));
         body.extend([fence(Order::Release), Some(statement), fence(Order::Acquire)].into_iter().flatten());

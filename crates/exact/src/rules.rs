@@ -1,0 +1,194 @@
+//! Which unordered accesses of a kernel race. The model says which are unordered, and which of those race by its letter.
+
+use crate::barriers::Point;
+use crate::execution::Execution;
+use crate::idioms::{is_compared, is_poll};
+use crate::machine::{Operation, Reads};
+use rustc_hash::FxHashSet;
+use scopewise_program::{Access, Class, Code, Op, Order, Pc, Rmw, Scope, ThreadId};
+
+/// Which rules a kernel is judged by. The default is that of `scopewise check`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// Leaves out [`Rule::SameValue`], [`Rule::DependentWrite`] and [`Rule::ComparedLoad`].
+    pub strict: bool,
+    /// Leaves out [`Rule::Volatile`].
+    pub volatile_atomics: bool,
+}
+
+/// A way in which the races of a kernel differ from those of the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rule {
+    /// A plain read races only if its value reaches a store, an address or a branch.
+    UnusedRead,
+    /// Plain or volatile stores of one known value do not race with each other.
+    SameValue,
+    /// A read does not race with a synchronous write whose data depends on it.
+    DependentWrite,
+    /// A plain load that can give a compare-and-swap on its address the compared value is a relaxed load that never
+    /// acquires. It races with a strong write only if its value is stored before a compare-and-swap has validated it.
+    ComparedLoad,
+    /// A volatile load races with an unordered write if its value reaches a store or an address, unless it is a poll or
+    /// can be compared. Unordered volatile stores of different values race.
+    Volatile,
+}
+
+/// What a rule made of some pair of accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ruling {
+    /// Because of the rule, they do not race.
+    Excused(Rule),
+    /// They are of the kind that the rule is about, and race.
+    Refused(Rule),
+}
+
+impl Rules {
+    /// How the access at `pc` is made, if not as its instruction says.
+    pub(crate) fn performed(self, code: &Code, pc: Pc) -> Option<Access> {
+        let access = code.instrs()[pc as usize].op.access().filter(|&access| is_plain(access))?;
+        // No read of a reduction starts an acquire pattern.
+        let relaxed = Access { order: Order::Relaxed, scope: Scope::Sys, class: Class::Reduction, ..access };
+        (!self.strict && is_compared(code, pc)).then_some(relaxed)
+    }
+}
+
+fn is_plain(access: Access) -> bool {
+    access.class == Class::Plain && !access.is_strong() && access.completion.is_none()
+}
+
+/// Whether two accesses race, and the rules that had a say.
+pub struct Decision {
+    pub races: bool,
+    pub rulings: Vec<Ruling>,
+}
+
+impl Decision {
+    fn excused(rule: Rule) -> Decision {
+        Decision { races: false, rulings: vec![Ruling::Excused(rule)] }
+    }
+
+    fn unless(races: bool, refusing: impl IntoIterator<Item = Rule>) -> Decision {
+        Decision { races, rulings: refusing.into_iter().filter(|_| races).map(Ruling::Refused).collect() }
+    }
+}
+
+impl Execution<'_, '_> {
+    /// Judges conflicting accesses that causality leaves unordered. `flagged` says whether the model calls them a race.
+    pub fn decide(&self, rules: Rules, [a, b]: [Point; 2], flagged: bool) -> Decision {
+        match [a, b].map(|point| self.operation(point).written().is_some()) {
+            [true, true] => self.decide_writes(rules, [a, b], flagged),
+            [true, false] => self.decide_read(rules, b, a, flagged),
+            _ => self.decide_read(rules, a, b, flagged),
+        }
+    }
+
+    fn decide_writes(&self, rules: Rules, writes: [Point; 2], flagged: bool) -> Decision {
+        let [a, b] = writes.map(|write| self.slot(write).new);
+        let same = a == b && a.unknown == 0;
+        let is_volatile = |&write: &Point| self.written_as(write).class == Class::Volatile;
+        let is_store = |write: &Point| is_volatile(write) || is_plain(self.written_as(*write));
+        if !flagged && !rules.volatile_atomics && writes.iter().all(is_volatile) {
+            Decision::unless(!same, [Rule::Volatile])
+        } else if !flagged || rules.strict || !writes.iter().all(is_store) {
+            Decision::unless(flagged, [])
+        } else if same {
+            Decision::excused(Rule::SameValue)
+        } else {
+            Decision::unless(true, [Rule::SameValue])
+        }
+    }
+
+    fn decide_read(&self, rules: Rules, read: Point, write: Point, flagged: bool) -> Decision {
+        let (access, code, pc) = (self.written_as(read), self.code(read), self.operation(read).pc);
+        let mut refusing = Vec::new();
+        if rules.performed(code, pc).is_some() {
+            if !flagged && !self.is_stored_unvalidated(read) {
+                return Decision::excused(Rule::ComparedLoad);
+            }
+            refusing.push(Rule::ComparedLoad);
+        } else if !flagged && !rules.volatile_atomics && access.class == Class::Volatile {
+            let leaks = self.consumers(read, |op| op.data | op.address).any(|point| self.is_access(point));
+            if !leaks || is_poll(code, pc) || is_compared(code, pc) {
+                return Decision::excused(Rule::Volatile);
+            }
+            refusing.push(Rule::Volatile);
+        } else if !flagged {
+            return Decision::unless(false, []);
+        }
+        if is_plain(access) {
+            if !self.is_used(read) {
+                return Decision::excused(Rule::UnusedRead);
+            }
+            refusing.push(Rule::UnusedRead);
+        }
+        if !rules.strict && self.written_as(write).completion.is_none() {
+            if self.flows_into(read, write) {
+                return Decision::excused(Rule::DependentWrite);
+            }
+            refusing.extend((self.operation(write).dependencies() != 0).then_some(Rule::DependentWrite));
+        }
+        Decision::unless(true, refusing)
+    }
+
+    fn operation(&self, point: Point) -> &Operation {
+        self.frame.layout.operation(point)
+    }
+
+    fn code(&self, (thread, _): Point) -> &Code {
+        &self.machine.program.launch(ThreadId(thread as u32)).code
+    }
+
+    fn op(&self, point: Point) -> &Op {
+        &self.code(point).instrs()[self.operation(point).pc as usize].op
+    }
+
+    /// The access as its instruction has it.
+    fn written_as(&self, point: Point) -> Access {
+        self.op(point).access().expect("only accesses conflict")
+    }
+
+    fn is_access(&self, point: Point) -> bool {
+        self.op(point).access().is_some()
+    }
+
+    /// The reads that the values in `reads` of a thread come from, in whichever lane.
+    fn origins(&self, thread: usize, reads: Reads) -> Vec<Point> {
+        self.frame.layout.origins(self.frame.passage, thread, reads)
+    }
+
+    /// The operations with some `operands` that come from `read`.
+    fn consumers(&self, read: Point, operands: fn(&Operation) -> Reads) -> impl Iterator<Item = Point> {
+        let all = self.frame.layout.all();
+        all.filter(move |(point, op)| self.origins(point.0, operands(op)).contains(&read)).map(|(point, _)| point)
+    }
+
+    fn is_used(&self, read: Point) -> bool {
+        self.cursors.iter().enumerate().any(|(thread, cursor)| self.origins(thread, cursor.used).contains(&read))
+    }
+
+    /// Whether what `write` writes is computed from what `read` returned, by way of registers, lanes and memory.
+    fn flows_into(&self, read: Point, write: Point) -> bool {
+        let (mut writes, mut seen) = (vec![write], FxHashSet::default());
+        while let Some(write) = writes.pop() {
+            let mut reads = self.origins(write.0, self.operation(write).data);
+            reads.extend(matches!(self.op(write), Op::Atomic { rmw: Rmw::Alu(_), .. }).then_some(write));
+            if reads.contains(&read) {
+                return true;
+            }
+            writes.extend(reads.into_iter().filter_map(|read| self.slot(read).source).filter(|&it| seen.insert(it)));
+        }
+        false
+    }
+
+    /// Whether the value of `read` is stored before a compare-and-swap that compared with it has succeeded.
+    fn is_stored_unvalidated(&self, read: Point) -> bool {
+        let location = |point: Point| self.operation(point).read().map(|target| target.location);
+        let swaps: Vec<Point> =
+            self.consumers(read, |op| op.compared).filter(|&swap| location(swap) == location(read)).collect();
+        let is_validated = |store: Point| {
+            swaps.iter().any(|&swap| swap.0 == store.0 && swap.1 < store.1 && self.operation(swap).written().is_some())
+        };
+        let mut stores = self.consumers(read, |op| op.data).filter(|&point| self.is_access(point));
+        stores.any(|store| !swaps.contains(&store) && !is_validated(store))
+    }
+}
