@@ -22,6 +22,8 @@ pub struct Passage {
     pub offers: Vec<(Point, Point)>,
     /// Reads of a thread, and a wait after which everything depends on them.
     pub controls: Vec<(usize, Reads, Point)>,
+    /// Reads of a lane that may decide whether it comes to a vote, and an arrival there.
+    pub attendance: Vec<(usize, Reads, Point)>,
     /// An aligned barrier that the lanes of a warp reach at different instructions.
     pub divergent: Option<Point>,
 }
@@ -48,6 +50,11 @@ impl Meeting {
 
 fn uses(path: &Path, barrier: Barrier, before: usize) -> usize {
     path.operations[..before].iter().filter(|operation| operation.barrier() == Some(barrier)).count()
+}
+
+fn reads(path: &Path) -> Reads {
+    let reads = path.operations.iter().enumerate().filter(|(_, operation)| operation.read().is_some());
+    reads.fold(0, |all, (index, _)| all | 1 << index)
 }
 
 fn cluster_arrivals(path: &Path) -> impl Iterator<Item = usize> {
@@ -194,6 +201,12 @@ impl Barriers<'_> {
                 {
                     let offers = meeting.needed.iter().filter(|offer| sources >> lane(self.program, offer.0) & 1 != 0);
                     passage.offers.extend(offers.map(|&offer| (offer, (wait.0, wait.1 + 1))));
+                }
+                if matches!(meeting.barrier, Barrier::Warp(exchange) if exchange.is_vote()) {
+                    let present =
+                        others.clone().map(|&(lane, at)| (lane, self.chosen[lane].operations[at].address, wait));
+                    let absent = meeting.exits.iter().map(|&lane| (lane, reads(self.chosen[lane]), wait));
+                    passage.attendance.extend(present.chain(absent));
                 }
                 let ends = meeting.exits.iter().map(|&thread| (thread, self.chosen[thread].operations.len()));
                 passage.awaited.extend(others.clone().copied().chain(ends).map(|point| (point, wait)));

@@ -49,6 +49,10 @@ impl Exchange {
         matches!(self.mode, Mode::Up | Mode::Down | Mode::Butterfly | Mode::Index)
     }
 
+    pub fn is_vote(self) -> bool {
+        self.mode != Mode::Sync && !self.is_shuffle()
+    }
+
     /// What a lane with the first operand `a` offers.
     pub fn offer(self, a: Value) -> Data {
         let a = if self.is_shuffle() { a } else { a.get(1).map_or(a, |vote| Value::known((vote != 0).into())) };

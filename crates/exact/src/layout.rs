@@ -144,6 +144,9 @@ impl<'a> Layout<'a> {
                 edges.extend(awaited);
             }
         }
+        for &(thread, reads, wait) in &passage.attendance {
+            depend(&mut edges, Edge::Attendance, thread, reads, self.events(wait));
+        }
         for &(thread, reads, wait) in &passage.controls {
             let after = self.events(wait).end..self.starts[wait.0][self.operations[wait.0].len()];
             depend(&mut edges, Edge::Control, thread, reads, after);

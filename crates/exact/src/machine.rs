@@ -68,6 +68,7 @@ pub enum Kind {
 pub struct Operation {
     pub pc: Pc,
     pub kind: Kind,
+    /// For a collective, those that decide whether the lane comes to it.
     pub address: Reads,
     pub data: Reads,
     /// Those of `data` that a compare-and-swap compares with.
@@ -320,7 +321,10 @@ impl<'p> Machine<'p> {
         } else if !cursor.has_offered {
             let kind = Kind::Barrier { barrier: Barrier::Warp(exchange), waits: true, aligned: false };
             let control = self.reads(cursor.thread.kept_control());
-            return Ok(Pending { value: a, ..Pending::new(pc, kind, self.reads(a.dep), control) });
+            let passing = cursor.thread.passing_control(&mut self.deps);
+            let mut pending = Pending { value: a, ..Pending::new(pc, kind, self.reads(a.dep), control) };
+            pending.operation.address = self.reads(passing);
+            return Ok(pending);
         }
         let (sources, in_range) =
             exchange.sources(lane, meeting.src).ok_or_else(|| unmodelled("a shuffle from an unknown lane"))?;

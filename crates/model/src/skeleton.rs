@@ -106,6 +106,8 @@ pub enum Edge {
     /// From the last event of a thread that exits, or from an arrival, to a barrier or a warp collective that waited for
     /// it, whether or not that orders memory.
     Awaited,
+    /// From a read that may decide whether a lane comes to a vote, to the other lanes' arrivals there.
+    Attendance,
     /// From an asynchronous access to a wait for its group, or to the write that signals its end on an mbarrier.
     Completion,
 }
@@ -148,7 +150,7 @@ pub enum Base {
 }
 
 impl Base {
-    pub fn named() -> [(&'static str, Base); 49] {
+    pub fn named() -> [(&'static str, Base); 50] {
         [
             ("R", Base::Reads),
             ("W", Base::Writes),
@@ -198,6 +200,7 @@ impl Base {
             ("bar", Base::Edge(Edge::Barrier)),
             ("relaxed-bar", Base::Edge(Edge::RelaxedBarrier)),
             ("awaited", Base::Edge(Edge::Awaited)),
+            ("attendance", Base::Edge(Edge::Attendance)),
             ("completion", Base::Edge(Edge::Completion)),
         ]
     }

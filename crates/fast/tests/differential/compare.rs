@@ -19,6 +19,9 @@ pub enum Agreement {
     Outcomes,
     /// A search was cut short, or the exact one is inconclusive, as it can be for a loop that writes.
     Undecided,
+    /// The fast search also goes through an execution that only the axioms of `ptx-kernel.cat` forbid. It may: they
+    /// are there to say which executions it need not find.
+    UpToAddedAxioms,
     /// The fast search sees the race but is inconclusive, as only a stale racing read lets that execution come about.
     UnconfirmedRace,
 }
@@ -56,7 +59,12 @@ impl Pair {
         };
         let options = options.strict(true).assume(Assumption::VolatileAtomics).every_read_counts(true);
         let model = Model::for_kernels(name).expect("a model of a GPU");
-        Pair { for_witnesses: model.clone(), model, rules: None, options: options.first_fault_only(true) }
+        Pair {
+            for_witnesses: with_published_axioms(&model),
+            model,
+            rules: None,
+            options: options.first_fault_only(true),
+        }
     }
 
     /// PTX, with the races that `rules` leave.
@@ -64,15 +72,21 @@ impl Pair {
         let options = Options::default().strict(rules.strict).first_fault_only(true);
         let options = if rules.volatile_atomics { options.assume(Assumption::VolatileAtomics) } else { options };
         let for_witnesses = Model::parse("include \"ptx-kernel.cat\" flag ~empty unordered as any-race", &|_| None);
-        Pair { for_witnesses: for_witnesses.expect("well formed"), rules: Some(rules), options, ..Pair::literal("ptx") }
+        let for_witnesses = with_published_axioms(&for_witnesses.expect("well formed"));
+        Pair { for_witnesses, rules: Some(rules), options, ..Pair::literal("ptx") }
     }
 
-    pub fn search_exactly(&self, program: &Program, progress: &Progress) -> (Findings, BTreeSet<Ruling>) {
+    pub fn search_exactly(
+        &self,
+        program: &Program,
+        model: &Model,
+        progress: &Progress,
+    ) -> (Findings, BTreeSet<Ruling>) {
         let mut races = scopewise_exact::Options::default();
         races.races = true;
         match self.rules {
-            Some(rules) => scopewise_exact::search_kernel(program, &self.model, rules, progress),
-            None => (scopewise_exact::search(program, &self.model, &races, progress), BTreeSet::new()),
+            Some(rules) => scopewise_exact::search_kernel(program, model, rules, progress),
+            None => (scopewise_exact::search(program, model, &races, progress), BTreeSet::new()),
         }
     }
 }
@@ -82,7 +96,7 @@ pub fn compare(sketch: &Sketch, pair: &Pair, jobs: usize) -> Result<(Agreement, 
     let options = &pair.options.clone().jobs(jobs);
     // The exact search knows no order of launches, so it gets flags that do the same.
     let (program, flagged) = (&lower::program(sketch, false), &lower::program(sketch, true));
-    let (exact, mut rulings) = bounded(|progress| pair.search_exactly(flagged, progress));
+    let (exact, mut rulings) = bounded(|progress| pair.search_exactly(flagged, &pair.model, progress));
     let (mut fast, witness) = bounded(|progress| scopewise_fast::search_with_witness(program, options, progress));
     // That search pools atomics, as for a kernel, which must lose no outcome. Without pools it must invent none.
     if fast.faults.is_empty() && fast.outcomes != exact.outcomes && fast.outcomes.is_superset(&exact.outcomes) {
@@ -92,12 +106,36 @@ pub fn compare(sketch: &Sketch, pair: &Pair, jobs: usize) -> Result<(Agreement, 
     if let Some(witness) = witness.filter(|_| sketch.in_order.is_empty() && !has_collectives(program)) {
         validate(program, &pair.for_witnesses, &witness, &fast.faults[0].execution)?;
     }
-    let agreement = agreement(program, &fast, &exact)?;
+    let agreement = agreement(program, &fast, &exact).or_else(|reason| {
+        let (most, _) = bounded(|progress| pair.search_exactly(flagged, &with_published_axioms(&pair.model), progress));
+        let is_between = match fast.faults.first() {
+            Some(fault) => has(&most, fault.kind),
+            None if !fast.gaps.is_empty() => agreement(program, &fast, &most).is_ok(),
+            None => {
+                exact.faults.is_empty()
+                    && exact.outcomes.is_subset(&fast.outcomes)
+                    && fast.outcomes.is_subset(&most.outcomes)
+            }
+        };
+        if is_between {
+            Ok(Agreement::UpToAddedAxioms)
+        } else if most.stopped {
+            Ok(Agreement::Undecided)
+        } else {
+            Err(reason)
+        }
+    })?;
     rulings.retain(|ruling| match ruling {
         Ruling::Excused(_) => agreement == Agreement::Outcomes,
         Ruling::Refused(_) => agreement == Agreement::Race,
     });
     Ok((agreement, rulings))
+}
+
+/// A model of kernels without the axioms that it adds.
+fn with_published_axioms(model: &Model) -> Model {
+    let first = model.axioms().position(|axiom| axiom.name == "Acquires-Complete").expect("a model of kernels");
+    model.with_axioms(|axiom| axiom < first)
 }
 
 /// The fast search leaves them out of a witness.

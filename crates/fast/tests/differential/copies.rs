@@ -237,7 +237,7 @@ impl Kernel {
 
 /// What the searches agree on.
 fn compare(program: &Program, pair: &Pair) -> Result<&'static str, String> {
-    let (exact, _) = pair.search_exactly(program, &Progress::default());
+    let (exact, _) = pair.search_exactly(program, &pair.model, &Progress::default());
     let (fast, _) = scopewise_fast::search_with_witness(program, &pair.options, &Progress::default());
     let fault = fast.faults.first();
     if !exact.gaps.is_empty() && exact.faults.is_empty() {

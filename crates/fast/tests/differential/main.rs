@@ -67,13 +67,11 @@ fn the_searches_agree_on_warp_collectives() {
 fn the_searches_agree_on_relays() {
     let models = ["ptx", "ptx-6.0", "amdgpu"].map(Pair::literal);
     agree(|seed| (idioms::relay(seed), &models[seed as usize % 3]), &[]);
-    let mut published = Pair::literal("ptx");
-    published.model = Model::builtin("ptx").expect("built in");
+    let published = Model::builtin("ptx").expect("built in");
     let differs = |seed| {
-        let program = lower::program(&idioms::relay(seed), false);
-        let [of_kernels, of_tests] =
-            [&models[0], &published].map(|it| it.search_exactly(&program, &Progress::default()).0);
-        of_kernels.outcomes != of_tests.outcomes
+        let (program, pair) = (lower::program(&idioms::relay(seed), false), &models[0]);
+        let outcomes = |model| pair.search_exactly(&program, model, &Progress::default()).0.outcomes;
+        outcomes(&pair.model) != outcomes(&published)
     };
     assert!((0..100).filter(|&seed| differs(seed)).count() >= 10, "too few programs tell the two models apart");
 }
