@@ -31,6 +31,8 @@ pub struct Axiom {
 /// A compiled memory model.
 #[derive(Clone, Debug)]
 pub struct Model {
+    /// Its name, if it is built in.
+    name: Option<&'static str>,
     architecture: Option<String>,
     graph: Arc<Graph>,
     choices: Vec<Choice>,
@@ -49,8 +51,15 @@ impl Model {
 
     /// The built-in model of this name.
     pub fn builtin(name: &str) -> Option<Model> {
-        let text = library::file(&format!("{name}.cat")).filter(|_| Self::BUILTIN.contains(&name))?;
-        Some(Model::parse(text, &|_| None).expect("the built-in models are well formed"))
+        let name = *Self::BUILTIN.iter().find(|&&known| known == name)?;
+        let model = Model::parse(library::file(&format!("{name}.cat"))?, &|_| None);
+        Some(Model { name: Some(name), ..model.expect("the built-in models are well formed") })
+    }
+
+    /// If this is a built-in model of PTX, the same with atomics that do not release what their own reads acquire.
+    pub fn with_early_release(&self) -> Option<Model> {
+        let model = Model::for_kernels(self.name.filter(|_| self.architecture() == Some("PTX"))?)?;
+        Some(model.with_axioms(|axiom| axiom < self.axioms.len()))
     }
 
     /// What is said of kernels under the built-in model of this name: that model, with the changes of `ptx-kernel.cat`.
@@ -103,7 +112,7 @@ impl Model {
     /// This model with only those of its [`axioms`](Self::axioms) whose index `keep` accepts.
     pub fn with_axioms(&self, keep: impl Fn(usize) -> bool) -> Model {
         let kept = self.axioms.iter().enumerate().filter(|(index, _)| keep(*index));
-        Model { axioms: kept.map(|(_, axiom)| axiom.clone()).collect(), ..self.clone() }
+        Model { name: None, axioms: kept.map(|(_, axiom)| axiom.clone()).collect(), ..self.clone() }
     }
 
     /// Whether it has an `undefined_unless` check other than its race flag.
@@ -114,6 +123,16 @@ impl Model {
     fn blank() -> Model {
         let (choices, axioms, requirements) = Default::default();
         let [race, unordered, co] = [EMPTY; 3];
-        Model { architecture: None, graph: Arc::default(), choices, axioms, requirements, race, unordered, co }
+        Model {
+            name: None,
+            architecture: None,
+            graph: Arc::default(),
+            choices,
+            axioms,
+            requirements,
+            race,
+            unordered,
+            co,
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::{Settings, remedy};
 use crate::batch::Job;
 use crate::model::Choice;
 use crate::platform::litmus::Placed;
+use crate::run::hardware::{self, Difference};
 use scopewise_cpp::{Answer, Search};
 use scopewise_litmus::{Condition, Language, Operation, Test};
 use scopewise_model::Axiom;
@@ -32,14 +33,23 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     let test = Test::parse(&report.sources.input.text)?;
     let choice = settings.models.for_test(&test)?;
     report.model = Some(choice.name.clone());
-    let Some(goal) = settings.goal else { return judge(settings, &test, choice, job, report) };
-    let draft = Draft::litmus(&report.sources.input.text)?;
+    let Some(goal) = settings.goal else { return judge(settings, &test, choice, job, report).map(drop) };
+    let original = report.sources.input.text.clone();
+    let draft = Draft::litmus(&original)?;
     (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, _, job| {
         let (mut test, mut report) = (Test::parse(text)?, Report::default());
         if quantifier(&test.condition) == Quantifier::Exists {
             test.condition.quantifier = scopewise_litmus::Quantifier::NotExists;
         }
-        judge(settings, &test, choice, job, &mut report).map(|()| report.findings)
+        let on_hardware = judge(settings, &test, choice, job, &mut report)?;
+        // No edit is advised that leaves a test which is known to fail on a GPU.
+        if let Some((Difference { test: variant, model, .. }, outcome)) = on_hardware.filter(|_| text != original) {
+            let execution = scopewise_exact::witness(&variant.program(), &model, &|it| it == outcome, &job.progress);
+            let fault = violation(&test.condition, &test.column_names(), &outcome, execution.unwrap_or_default());
+            let message = "the hardware can give an outcome that violates the condition".to_owned();
+            report.findings.faults.push(Fault { message, ..fault });
+        }
+        Ok(report.findings)
     });
     if let Some(remedy) = report.remedy.as_mut().filter(|_| quantifier(&test.condition) == Quantifier::Exists) {
         remedy.notes.insert(0, UNWANTED.to_owned());
@@ -47,7 +57,16 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     Ok(())
 }
 
-fn judge(settings: &Settings<'_>, test: &Test, choice: &Choice, job: &Job, report: &mut Report) -> Result<(), Failure> {
+/// An outcome that settles the condition, and that only a difference between the hardware and the model gives.
+type OnHardware = Option<(Difference, Vec<i64>)>;
+
+fn judge(
+    settings: &Settings<'_>,
+    test: &Test,
+    choice: &Choice,
+    job: &Job,
+    report: &mut Report,
+) -> Result<OnHardware, Failure> {
     let Searched { mut findings, settling, forbidden_by } = match search_c(settings, job, test, choice) {
         Some(searched) => searched,
         None => search_exactly(settings, job, test, choice)?,
@@ -56,6 +75,7 @@ fn judge(settings: &Settings<'_>, test: &Test, choice: &Choice, job: &Job, repor
     let (quantifier, witnessed) = (quantifier(condition), settling.is_some());
     findings.assumptions.extend(assumptions(test, choice));
     findings.assumptions.extend((test.language == Language::C && condition.has_filter()).then(|| FILTERED.to_owned()));
+    let on_hardware = tell_differences(test, choice, job, &mut findings).filter(|_| !witnessed);
     match settling {
         Some((_, execution)) if quantifier == Quantifier::Exists => report.witness = Some(execution),
         Some((outcome, execution)) => findings.faults.push(violation(condition, &columns, &outcome, execution)),
@@ -71,7 +91,42 @@ fn judge(settings: &Settings<'_>, test: &Test, choice: &Choice, job: &Job, repor
     let executions = findings.faults.iter_mut().map(|fault| &mut fault.execution);
     executions.chain(&mut report.witness).for_each(|execution| show_cpu_threads(test, execution));
     report.findings = findings;
-    Ok(())
+    Ok(on_hardware)
+}
+
+/// Says where the hardware is known to give more outcomes than the model. The verdict stays that of the model.
+fn tell_differences(test: &Test, Choice { model, .. }: &Choice, job: &Job, findings: &mut Findings) -> OnHardware {
+    let is_complete = |findings: &Findings| !findings.stopped && findings.gaps.is_empty();
+    let (differences, lowered) = match test.language {
+        _ if !is_complete(findings) => return None,
+        Language::Ptx => (hardware::differences(test, model), None),
+        Language::C if !findings.faults.is_empty() || findings.executions > MAX_EXPLAINED => return None,
+        Language::C => {
+            let (difference, lowered) =
+                hardware::difference_in_c(test, &job.progress).filter(|it| is_complete(&it.1))?;
+            (vec![difference], Some(lowered))
+        }
+    };
+    let mut on_hardware = None;
+    for difference in differences {
+        let (added, is_all) = difference.added(lowered.as_ref().unwrap_or(findings), &job.progress);
+        let settling = added.first().filter(|outcome| test.condition.is_settled_by(outcome));
+        let consequence = match added.first().map(|outcome| named(&test.column_names(), outcome)) {
+            None if is_all => continue,
+            None => "The search for the outcomes that this adds was not complete".to_owned(),
+            Some(outcome) if settling.is_none() => format!("So a GPU may also give {outcome}"),
+            Some(outcome) if quantifier(&test.condition) == Quantifier::Exists => {
+                format!("So a GPU may also give {outcome}, which satisfies the condition")
+            }
+            Some(outcome) => format!("So a GPU may also give {outcome}, which violates the condition"),
+        };
+        let cause = &difference.cause;
+        findings
+            .assumptions
+            .push(format!("the model is right, though hardware is known to differ: {cause}. {consequence}"));
+        on_hardware = on_hardware.or(settling.map(|outcome| (difference, outcome.clone())));
+    }
+    on_hardware
 }
 
 /// Without a platform, a search takes a thread of the CPU for a block of the first GPU.
@@ -158,13 +213,20 @@ pub fn quantifier(condition: &Condition) -> Quantifier {
     }
 }
 
+fn named(columns: &[String], outcome: &[i64]) -> String {
+    columns.iter().zip(outcome).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+}
+
 fn violation(condition: &Condition, columns: &[String], outcome: &[i64], execution: Execution) -> Fault {
-    let values: Vec<String> = columns.iter().zip(outcome).map(|(name, value)| format!("{name}={value}")).collect();
     let site = Site { line: condition.line, ..Site::default() };
     Fault {
         kind: FaultKind::Assertion,
         message: "the model allows an outcome that violates the condition".to_owned(),
-        culprits: vec![Step { site, thread: String::new(), action: format!("violated by {}", values.join(" ")) }],
+        culprits: vec![Step {
+            site,
+            thread: String::new(),
+            action: format!("violated by {}", named(columns, outcome)),
+        }],
         steps: execution.steps(),
         execution,
         notes: Vec::new(),

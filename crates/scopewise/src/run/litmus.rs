@@ -1,5 +1,6 @@
 //! Runs a litmus test on the GPU, and sets what it did beside what the model allows.
 
+pub mod hardware;
 mod judge;
 mod lower;
 mod weaken;

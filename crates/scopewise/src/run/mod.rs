@@ -4,6 +4,7 @@ mod kernel;
 mod litmus;
 
 pub use kernel::worker;
+pub use litmus::hardware;
 
 use crate::batch::{self, Job};
 use crate::model::Models;

@@ -58,3 +58,67 @@ fn a_model_includes_the_files_beside_it() {
     project.write("models/com.cat", "\u{feff}let communication = rf | co | fr\r\n");
     project.check(&["t.litmus", "--model", "models/sc.cat"]).expect(0, &["does not hold", "sequential"]);
 }
+
+/// The assumptions of a report that say how hardware differs.
+fn differences(report: &Value) -> Vec<&str> {
+    let assumptions = report["assumptions"].as_array().unwrap().iter().filter_map(Value::as_str);
+    assumptions.filter(|it| it.contains("hardware is known to differ")).collect()
+}
+
+fn holding(path: &str) -> Project {
+    let project = Project::new();
+    project.write("t.litmus", std::fs::read_to_string(xtask::root().join(path)).unwrap());
+    project
+}
+
+#[test]
+fn an_atomic_that_has_to_release_what_it_acquires_is_pointed_out() {
+    for name in ["one-atom", "one-atom-sc", "load-then-store", "atom-then-store", "block-atom-then-store", "wide-fence"]
+    {
+        let project = holding(&format!("tests/hardware/relay-{name}.litmus"));
+        for model in ["ptx", "ptx-6.0"] {
+            let report = report(&project, &["--model", model]);
+            assert_eq!((&report["verdict"], &report["condition"]["holds"]), (&json!("ok"), &json!(false)), "{name}");
+            let told = differences(&report);
+            assert_eq!(told.len(), usize::from(name.starts_with("one-atom")), "{name}");
+            assert!(told.iter().all(|it| it.contains("P1:r0=1 P2:r1=2 P2:r2=0, which satisfies")), "{told:?}");
+        }
+    }
+    let project = holding("tests/hardware/relay-one-atom.litmus");
+    project.write("kernel.cat", "include \"ptx-kernel.cat\"");
+    assert_eq!(report(&project, &["--model", "kernel.cat"])["condition"]["holds"], true);
+}
+
+#[test]
+fn so_it_is_in_a_c_test() {
+    let project = holding("examples/mapping/B-mixed-scopes.litmus");
+    assert_eq!(differences(&report(&project, &["--no-outcomes"])).len(), 1);
+    let wide =
+        include_str!("../../../../examples/mapping/B-mixed-scopes.litmus").replace("scope_block", "scope_system");
+    project.write("t.litmus", wide);
+    assert!(differences(&report(&project, &[])).is_empty());
+}
+
+#[test]
+fn a_failed_cas_that_can_undo_a_write_is_pointed_out() {
+    let project = Project::new();
+    for (store, told) in [("weak", true), ("relaxed.cta", true), ("relaxed.gpu", false)] {
+        project.write(
+            "t.litmus",
+            format!("PTX t\n{{}} P0 | P1; st.{store} x, 1 | atom.gpu.cas r0, x, 5, 6; forall (x == 1)"),
+        );
+        let report = report(&project, &[]);
+        assert_eq!((&report["verdict"], differences(&report).len()), (&json!("ok"), usize::from(told)), "{store}");
+        assert!(
+            differences(&report).iter().all(|it| it.contains("old value back") && it.contains("x=0, which violates"))
+        );
+    }
+}
+
+#[test]
+fn relax_does_not_narrow_a_release_that_one_atomic_would_have_to_pass_on() {
+    let project = holding("tests/hardware/relay-wide-fence.litmus");
+    project.call(&["relax", "t.litmus", "--output", "relaxed.litmus"]).expect(0, &[]);
+    let relaxed = project.check(&["relaxed.litmus", "--format=json"]).reports().remove(0);
+    assert_eq!((&relaxed["condition"]["holds"], differences(&relaxed)), (&json!(false), vec![]));
+}

@@ -42,10 +42,12 @@ fn wrong_calls_are_explained() {
 }
 
 #[test]
-fn the_model_allows_just_what_the_hardware_tests_expect_to_see() {
+fn check_foresees_just_what_the_hardware_tests_expect_to_see() {
     let tests = files(&root().join("tests/hardware"), &["litmus"]).unwrap();
     let reports = check(env!("CARGO_BIN_EXE_scopewise").as_ref(), &tests, &["--no-outcomes"]).unwrap();
     for (test, report) in tests.iter().zip(reports) {
-        assert_eq!(report["condition"]["holds"], Label::read(test).unwrap().expect.starts_with("seen"), "{report}");
+        let differs = report["assumptions"].to_string().contains("which satisfies the condition");
+        let is_possible = report["condition"]["holds"].as_bool().unwrap() || differs;
+        assert_eq!(is_possible, Label::read(test).unwrap().expect.starts_with("seen"), "{report}");
     }
 }

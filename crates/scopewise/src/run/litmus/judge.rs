@@ -1,6 +1,7 @@
 //! What the model and the platform say of the outcomes that the hardware shows.
 
-use super::weaken::{is_racing_cas, weakened};
+use super::hardware;
+use super::weaken::weakened;
 use crate::platform::litmus::{self as on_platform, Judged};
 use scopewise_litmus::{Language, Memory, Quantifier, Test};
 use scopewise_model::Model;
@@ -34,9 +35,9 @@ pub struct Judge<'a> {
     findings: Findings,
     /// The outcomes of the interleavings, if all are known.
     interleaved: Option<BTreeSet<Vec<i64>>>,
-    /// Each atomicity that the model counts on and the platform does not guarantee.
+    /// Each thing that the model counts on and the hardware does not guarantee.
     doubts: Vec<String>,
-    /// The outcomes of the test without those atomicities, if all are known.
+    /// The outcomes of the test without those, if all are known.
     excused: Option<BTreeSet<Vec<i64>>>,
     /// For a C test, the name of its mapping, and the judge of the PTX that runs for it.
     lowered: Option<(&'a str, Box<Judge<'a>>)>,
@@ -110,11 +111,13 @@ impl<'a> Judge<'a> {
     /// Works out what the hardware may show beyond the model. `devices` has the one that plays each GPU of the test.
     pub fn consult(&mut self, platform: &Platform, devices: &[usize]) {
         let doubted = self.doubt_locations(platform, devices);
-        self.doubt_failed_swaps();
+        self.doubts.extend(hardware::failed_swaps(self.test));
+        let early = self.doubt_releases();
         if self.doubts.is_empty() || !is_complete(&self.findings) {
             return;
         }
-        let variant = search(&weakened(self.test, &doubted).program(), self.model, false, self.budget);
+        let model = early.as_ref().unwrap_or(self.model);
+        let variant = search(&weakened(self.test, &doubted).program(), model, false, self.budget);
         self.excused = is_complete(&variant).then_some(variant.outcomes);
         match &self.excused {
             Some(outcomes) if outcomes.is_subset(&self.findings.outcomes) => self.doubts.clear(),
@@ -125,19 +128,13 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn doubt_failed_swaps(&mut self) {
-        let mut locations = BTreeSet::new();
-        for (number, thread) in self.test.threads.iter().enumerate() {
-            let racing = thread.instructions.iter().filter(|it| is_racing_cas(self.test, number, it.operation));
-            locations.extend(racing.filter_map(|it| it.operation.location()));
-        }
-        self.doubts.extend(locations.into_iter().map(|index| {
-            format!(
-                "a `cas` on `{}` that fails may store the old value back, and so undo a write that it is not morally \
-                 strong with; the model takes it as a read alone",
-                self.test.locations[index].name
-            )
-        }));
+    /// The model with atomics that release early, unless that is known to add no outcome.
+    fn doubt_releases(&mut self) -> Option<Model> {
+        let model = hardware::with_early_release(self.test, self.model).filter(|_| is_complete(&self.findings))?;
+        let found = search(&self.test.program(), &model, false, self.budget);
+        let matters = !is_complete(&found) || !found.outcomes.is_subset(&self.findings.outcomes);
+        self.doubts.extend(matters.then(|| hardware::EARLY_RELEASE.into()));
+        matters.then_some(model)
     }
 
     /// Asks the platform about each location that several threads access, and returns those that need not be atomic.

@@ -118,6 +118,26 @@ fn a_failed_cas_may_undo_only_a_write_that_it_races_with() {
 }
 
 #[test]
+fn what_one_atomic_fails_to_pass_on_is_not_guaranteed_and_has_its_cause() {
+    let relay = |scope| {
+        format!(
+            "{{}} P0@cta 0 | P1@cta 0 | P2@cta 1; st.relaxed.gpu x, 1 | atom.acq_rel.gpu.add r0, y, 1 | ld.acquire.gpu r1, y;
+            fence.acq_rel.{scope} | | ld.relaxed.gpu r2, x; st.relaxed.gpu y, 1 | |; exists (P2:r1 == 2 /\\ P2:r2 == 0)"
+        )
+    };
+    let report = judged(&relay("cta"), true, &[(&[2, 0], 1)]);
+    assert!(report.verdict() == Verdict::Ok && standings(&report).contains(&Standing::NotGuaranteed));
+    assert_eq!(report.run.unwrap().notes, [hardware::EARLY_RELEASE]);
+    assert_eq!(kinds(&judged(&relay("cta"), true, &[(&[2, 5], 1)])), [FaultKind::ForbiddenOutcome]);
+    let wide = judged(&relay("gpu"), true, &[(&[2, 0], 1)]);
+    assert_eq!((kinds(&wide), wide.run.unwrap().notes), (vec![FaultKind::ForbiddenOutcome], vec![]));
+
+    let (_, in_c) = include_str!("../../../../../../examples/mapping/B-mixed-scopes.litmus").split_once('\n').unwrap();
+    let report = judged_in_c(in_c, "scopewise", &[2, 0]);
+    assert!(kinds(&report).is_empty() && report.run.unwrap().notes.contains(&hardware::EARLY_RELEASE.into()));
+}
+
+#[test]
 fn a_doubt_excuses_only_what_follows_from_it() {
     let sequential = Model::parse(INTERLEAVINGS, &|_| None).unwrap();
     let test = "{ c @ mapped; } P0 | P1 | P2@cpu | P3;
