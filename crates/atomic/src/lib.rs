@@ -23,6 +23,12 @@
 //! | `amdgcn-amd-amdhsa` | Nightly Rust. It has no 128-bit atomics | `core`, with only the operations that PCIe carries: add, swap and compare-exchange |
 //! | 64-bit hosts | Stable Rust. 128 bits need x86-64 with `cmpxchg16b`, or AArch64 | `core` |
 //!
+//! # Mixing scopes
+//!
+//! The orderings mean what they do in CUDA C++, with one exception on NVIDIA's GPUs. An `AcqRel` or `SeqCst`
+//! read-modify-write does not release what its own read acquires, so it does not carry another thread's release beyond
+//! the scope of that release. Give a release the scope of its last reader, or acquire and release with two operations.
+//!
 //! # Waiting
 //!
 //! Every wait polls. It ends only if the threads that it waits for get to run. NVIDIA promises that
