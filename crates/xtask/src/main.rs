@@ -1,5 +1,6 @@
 //! The project's chores. `docs/testing.md` describes them.
 
+mod advice;
 mod atomic;
 mod bench;
 mod compiler;
@@ -27,6 +28,8 @@ const RELEASE_BINARY: &str = "target/release/scopewise";
 /// The project's chores. Those that compile use the nvcc 13.0 that CUDACXX names, or the one on PATH.
 #[derive(Parser)]
 enum Task {
+    /// Checks that `fix` and `relax` give none of the bad advice of SHARED/cases/advice
+    Advice(conformance::Suite),
     /// Compiles scopewise-atomic for GPUs, checks the result, and refreshes its committed PTX
     Atomic {
         /// Fail if the committed PTX is stale, and do not write it
@@ -106,6 +109,7 @@ fn nvcc() -> PathBuf {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
+        Task::Advice(suite) => advice::advice(&suite),
         Task::Atomic { check, binary } => atomic::run(&binary, check),
         Task::GpuAtomic { built } => built.map_or_else(atomic::build_for_gpu, Ok).and_then(|at| atomic::gpu::run(&at)),
         Task::Bench(options) => bench::run(&options),
