@@ -1,5 +1,6 @@
 //! A text with its knobs, and the edited texts that it gives.
 
+use crate::analysis::Body;
 use crate::knob::{Knob, Settings};
 use crate::{litmus, ptx};
 use scopewise_litmus::{Language, Test};
@@ -43,6 +44,8 @@ pub struct Draft<'a> {
     pub(crate) knobs: Vec<Knob>,
     pub(crate) form: Box<dyn Form>,
     pub(crate) program: Program,
+    /// By launch, the analysis of a kernel or a scenario.
+    pub(crate) bodies: Vec<Body>,
     /// The launch that the user gave, if others can be tried.
     pub(crate) launch: Option<Shape>,
 }
@@ -56,20 +59,20 @@ impl<'a> Draft<'a> {
 
     /// The kernels of this PTX that `program` runs, at its launches only.
     pub fn scenario(text: &'a str, program: Program, sources: Sources) -> Result<Draft<'a>, InputError> {
-        let (knobs, form) = ptx::read(text, &program, sources)?;
-        Ok(Draft { text, dialect: Dialect::Ptx, knobs, form: Box::new(form), program, launch: None })
+        let (knobs, form, bodies) = ptx::read(text, &program, sources)?;
+        Ok(Draft { text, dialect: Dialect::Ptx, knobs, form: Box::new(form), program, bodies, launch: None })
     }
 
     /// A litmus test in PTX or C.
     pub fn litmus(text: &'a str) -> Result<Draft<'a>, InputError> {
         let test = Test::parse(text)?;
-        let program = test.program();
+        let (program, bodies) = (test.program(), Vec::new());
         Ok(if test.language == Language::C {
             let (knobs, form) = litmus::c::read(text, &test)?;
-            Draft { text, dialect: Dialect::CLitmus, knobs, form: Box::new(form), program, launch: None }
+            Draft { text, dialect: Dialect::CLitmus, knobs, form: Box::new(form), program, bodies, launch: None }
         } else {
             let (knobs, form) = litmus::table::read(text, &test);
-            Draft { text, dialect: Dialect::PtxLitmus, knobs, form: Box::new(form), program, launch: None }
+            Draft { text, dialect: Dialect::PtxLitmus, knobs, form: Box::new(form), program, bodies, launch: None }
         })
     }
 

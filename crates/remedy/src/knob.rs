@@ -1,5 +1,6 @@
 //! A place that the user can edit, what it can become, and what that costs.
 
+use crate::analysis::{Body, Spot, Way};
 use crate::strength::Strength;
 use scopewise_program::{Order, Scope, Site};
 use scopewise_report::OwnLines;
@@ -82,10 +83,12 @@ pub struct Knob {
     pub lanes: Option<u32>,
     /// Whether its source is also compiled into a function that the launch does not run.
     pub is_shared: bool,
-    /// Whether a branch jumps over it, other than those that skip its loops.
-    pub is_conditional: bool,
-    /// Whether it reads in a loop that waits for other threads.
+    /// For a barrier to add, each of its places as a side of a line of the text. `None` is one that cannot be told.
+    pub sides: Vec<Option<(u32, Way)>>,
+    /// Whether it reads one word over and over, until another thread lets it go on.
     pub polls: bool,
+    /// Whether it is a plain or volatile access to anything but a flag. To make it atomic would only silence a race.
+    pub is_data: bool,
     /// Whether it is in a loop of its function.
     pub is_looped: bool,
     /// Whether it is one of several in a call of a library, whose orders the user does not choose.
@@ -120,6 +123,22 @@ impl Knob {
 
     pub fn position(&self) -> (Arc<str>, u32) {
         position(&self.site)
+    }
+
+    /// Its instructions in `body`.
+    pub fn pcs(&self, body: &Body) -> impl Iterator<Item = usize> {
+        let lines = self.lines.iter().filter(|_| !self.is_new);
+        lines.flat_map(|&line| body.at_line(line)).copied().filter(|&pc| body.site(pc).opcode == self.site.opcode)
+    }
+
+    /// The places in `body` of a barrier to add.
+    pub fn spots(&self, body: &Body) -> Vec<Spot> {
+        self.sides.iter().flatten().flat_map(|&(line, way)| body.beside_line(line, way)).collect()
+    }
+
+    /// Whether it adds a barrier of the whole grid.
+    pub fn is_grid_barrier(&self) -> bool {
+        self.kind == Kind::Barrier && self.choices.contains(&Strength::barrier(Scope::Gpu))
     }
 
     /// Why it is not to be weakened, whatever a check says.
@@ -175,6 +194,14 @@ impl Knob {
 /// The user's file and line, or no file and the line of the text.
 pub fn position(site: &Site) -> (Arc<str>, u32) {
     OwnLines::of(site).places.first().map_or((Arc::default(), site.line), |place| (place.file.clone(), place.line))
+}
+
+/// A [`position`] as a message gives it.
+pub fn line_name(file: &str, line: u32) -> String {
+    match file.rsplit(['/', '\\']).next() {
+        Some("") | None => format!("line {line}"),
+        Some(name) => format!("{name}:{line}"),
+    }
 }
 
 /// The orders that the languages have for an access, `seq_cst` apart.

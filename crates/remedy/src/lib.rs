@@ -2,13 +2,17 @@
 //!
 //! Edits are made to the text, and each edited text is judged from scratch by a [`Checker`]. So nothing here knows a
 //! memory model, and a mistake here can lose an edit but cannot make a faulty text pass.
+//!
+//! A check speaks only of its own launch, arguments and data. What must hold of all others is argued from the code.
 
+mod analysis;
 mod draft;
 mod fix;
 mod knob;
 mod launches;
 mod litmus;
 mod opcode;
+mod proof;
 mod ptx;
 mod recompile;
 mod relax;

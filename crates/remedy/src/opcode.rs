@@ -17,6 +17,17 @@ const SCOPES: [(&str, Scope); 5] =
 /// What only a weak access may have.
 const WEAK_ONLY: [&str; 8] = ["volatile", "nc", "ca", "cg", "cs", "lu", "cv", "wb"];
 
+/// What nvcc 13.0 makes of `grid.sync()`. The blocks add up to a flip of the top bit of a word that the driver provides.
+const GRID_SYNC: &str = "barrier.sync 0; { .reg .pred p; .reg .b32 a, b, n; .reg .b64 w; \
+    mov.u32 a, %tid.x; mov.u32 b, %tid.y; or.b32 a, a, b; mov.u32 b, %tid.z; or.b32 a, a, b; \
+    setp.ne.u32 p, a, 0; @p bra $grid_done; \
+    mov.u32 a, %ctaid.x; mov.u32 b, %ctaid.y; or.b32 a, a, b; mov.u32 b, %ctaid.z; or.b32 a, a, b; setp.eq.u32 p, a, 0; \
+    mov.u32 n, %nctaid.x; mov.u32 b, %nctaid.y; mul.lo.u32 n, n, b; mov.u32 b, %nctaid.z; mul.lo.u32 n, n, b; \
+    sub.u32 n, 0x80000001, n; selp.b32 n, n, 1, p; mov.u32 a, %envreg2; mov.u32 b, %envreg1; mov.b64 w, {a, b}; \
+    atom.add.release.gpu.u32 a, [w+4], n; \
+    $grid_wait: ld.acquire.gpu.u32 b, [w+4]; xor.b32 b, b, a; setp.ge.s32 p, b, 0; @p bra $grid_wait; \
+    $grid_done: } barrier.sync 0";
+
 pub fn mnemonic(opcode: &str) -> &str {
     opcode.split('.').next().unwrap_or_default()
 }
@@ -144,7 +155,8 @@ pub fn whole(knob: &Knob, strength: Strength) -> String {
         (Kind::Fence, _) => fence(strength),
         (Kind::Barrier, Scope::Thread) => format!("bar.warp.sync {:#x}", knob.lanes.unwrap_or(u32::MAX)),
         (Kind::Barrier, Scope::Cta) => "bar.sync 0".into(),
-        (Kind::Barrier, _) => "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned".into(),
+        (Kind::Barrier, Scope::Cluster) => "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned".into(),
+        (Kind::Barrier, _) => GRID_SYNC.into(),
         _ => knob.fixed_text.unwrap_or(&knob.site.opcode).into(),
     }
 }

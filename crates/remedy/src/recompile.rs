@@ -3,12 +3,13 @@
 //! Where a barrier is missing, the compiler merges the branches on its two sides and forwards stores across it. The PTX
 //! then has no place for the barrier, or needs fewer than the source does.
 
+use crate::analysis::{Body, Group, Parting, Way};
 use crate::draft::{Draft, Sources};
 use crate::knob::Settings;
-use crate::statements::{SourceLine, source_lines};
+use crate::statements::{SourceLine, Statements, source_lines};
 use crate::trial::{fails, passes};
 use crate::{Checker, advise, fix, knob, search, wording};
-use scopewise_program::{Place, Program, Site};
+use scopewise_program::{Collective, Op, Place, Program, Site};
 use scopewise_report::{Edit, Fault, FaultKind, Findings, Goal, OwnLines, Remedy};
 use std::time::{Duration, Instant};
 
@@ -35,8 +36,20 @@ pub trait Compiler {
     fn compile(&self, source: &str) -> Option<(String, Program)>;
 }
 
-/// A statement, and the line at whose start it is typed. All lines keep their numbers.
-type Typed = (u32, String);
+/// A barrier that is typed at the start of a line. All lines keep their numbers.
+#[derive(Clone, PartialEq, Eq)]
+struct Typed {
+    line: u32,
+    statement: String,
+    /// Who must come to it; of a warp, perhaps only some lanes.
+    members: (Group, Option<u32>),
+}
+
+impl Typed {
+    fn block_barrier(line: u32) -> Typed {
+        Typed { line, statement: BARRIER.to_owned(), members: (Group::Block, None) }
+    }
+}
 
 /// As [`advise`] with [`Goal::Fix`], for a kernel whose source can be compiled again.
 pub fn repair(draft: &Draft, checker: &dyn Checker, compiler: &dyn Compiler, sources: Sources) -> (Remedy, Findings) {
@@ -81,6 +94,15 @@ impl Search<'_> {
             return Some((remedy, findings));
         }
         let build = rounds.and_then(|_| self.build([typed, &self.as_typed(draft, &settings)?].concat()));
+        // The compiler may have turned a guard into a predicate, which a barrier cannot share.
+        if let Some(parting) = build.as_ref().and_then(|build| self.parting(build)) {
+            if let Some((more, findings)) = self.place_barrier(&remedy.repaired[0], typed, rounds?) {
+                return Some((Remedy { repaired: remedy.repaired, ..more }, findings));
+            }
+            let (mut refused, known) = (Remedy::new(Goal::Fix), Findings { faults: remedy.repaired, ..findings });
+            let findings = fix::refuse(known, fix::refusal::regroup(&parting), &mut refused);
+            return Some((refused, findings));
+        }
         match build.zip(rounds).map(|(build, rounds)| self.go_on(&build, remedy.edits.clone(), rounds)) {
             Some(Some((more, findings))) => return Some((Remedy { repaired: remedy.repaired, ..more }, findings)),
             Some(None) if !self.checker.stopped() => remedy.notes.insert(0, NOT_ENOUGH.to_owned()),
@@ -105,9 +127,10 @@ impl Search<'_> {
         let edits = draft.knobs.iter().zip(settings).filter(|(knob, strength)| knob.current != **strength);
         let typed = edits.map(|(knob, &strength)| {
             let (file, line) = knob::position(&knob.site);
+            let is_declared = !knob.is_grid_barrier() || self.text.contains("cooperative_groups");
             wording::typed_barrier(knob, strength)
-                .filter(|_| *file == *self.compiler.file() && self.is_free(line))
-                .map(|it| (line, it))
+                .filter(|_| *file == *self.compiler.file() && self.is_free(line) && is_declared)
+                .map(|statement| Typed { line, statement, members: (Group::of_barrier(strength), knob.lanes) })
         });
         typed.collect()
     }
@@ -123,10 +146,29 @@ impl Search<'_> {
     fn build(&self, typed: Vec<Typed>) -> Option<Build> {
         let mut source = String::new();
         for (number, line) in (1..).zip(self.text.split_inclusive('\n')) {
-            source.extend(typed.iter().filter(|it| it.0 == number).flat_map(|it| [&it.1, ";"]).chain([line]));
+            source
+                .extend(typed.iter().filter(|it| it.line == number).flat_map(|it| [&it.statement, ";"]).chain([line]));
         }
         let (ptx, program) = self.compiler.compile(&source)?;
         Some(Build { typed, ptx, program })
+    }
+
+    /// The branch, if there is one, that may keep some threads from one of the typed barriers.
+    fn parting(&self, build: &Build) -> Option<Parting> {
+        let body = Body::new(&build.program, 0, &mut Statements::new(self.sources));
+        build.typed.iter().find_map(|typed| {
+            let width: usize =
+                build.typed.iter().filter(|it| it.line == typed.line).map(|it| it.statement.len() + 1).sum();
+            let is_typed = |place: &Place| {
+                (&*place.file, place.line) == (self.compiler.file(), typed.line) && place.column as usize <= width
+            };
+            let is_barrier = |pc: usize| match body.op(pc) {
+                Op::Barrier { .. } => typed.members.0 != Group::Warp,
+                op => matches!(op, Op::Warp { op: Collective::Barrier, .. }),
+            };
+            let pcs = body.pcs().filter(|&pc| is_barrier(pc) && body.site(pc).frames.iter().any(is_typed));
+            body.parting(&pcs.map(|pc| body.beside(pc, Way::Back)).collect::<Vec<_>>(), typed.members, false)
+        })
     }
 
     /// A repair that has a barrier near `race`. Those that need no other edit come first.
@@ -134,11 +176,12 @@ impl Search<'_> {
         let has_time = || self.start.elapsed() < LIMIT && !self.checker.stopped();
         let span @ (low, high) = self.span(race)?;
         let is_between = |line: u32| low < line && line <= high;
-        let mut is_apart = typed.iter().any(|it| is_between(it.0));
+        let mut is_apart = typed.iter().any(|it| is_between(it.line));
         let mut partial = Vec::new();
-        let places = self.places(span).into_iter().filter(|&line| !typed.contains(&(line, BARRIER.to_owned())));
+        let places = self.places(span).into_iter().filter(|&line| !typed.contains(&Typed::block_barrier(line)));
         for line in places.take_while(|_| has_time()) {
-            let Some(build) = self.build([typed, &[(line, BARRIER.to_owned())]].concat()) else { continue };
+            let build = self.build([typed, &[Typed::block_barrier(line)]].concat());
+            let Some(build) = build.filter(|build| self.parting(build).is_none()) else { continue };
             let findings = self.checker.check(&build.ptx, None, Some(LIMIT));
             if passes(&findings) {
                 return self.go_on(&build, vec![self.edit(line)], rounds);
@@ -154,13 +197,12 @@ impl Search<'_> {
     }
 
     fn edit(&self, line: u32) -> Edit {
-        let caution = if self.line(line).is_some_and(|it| it.depth > 1) { wording::IN_BRANCH } else { "" };
         Edit {
             site: Site {
                 frames: [Place { file: self.compiler.file().into(), line, column: 0 }].into(),
                 ..Site::default()
             },
-            message: format!("add `{BARRIER}` before this statement{caution}"),
+            message: format!("add `{BARRIER}` before this statement"),
             checked_as: Some("that edit of the source".to_owned()),
             earliest: Some(line),
         }

@@ -16,6 +16,8 @@ pub struct SourceLine {
     pub is_free: bool,
     /// Whether it starts an `if`.
     pub is_if: bool,
+    /// Whether it has a `return`.
+    pub has_return: bool,
 }
 
 pub struct Statements<'a> {
@@ -33,6 +35,13 @@ impl<'a> Statements<'a> {
         let read = || (self.sources)(&place.file).filter(|_| !place.file.ends_with(".py"));
         let lines = self.files.entry(place.file.clone()).or_insert_with(|| source_lines(&read().unwrap_or_default()));
         lines.get(place.line.checked_sub(1)? as usize).copied()
+    }
+
+    /// Whether the statement at `place` has a `return` in it, its body included. Without the source, any may.
+    pub fn may_return(&mut self, place: &Place) -> bool {
+        let Some(SourceLine { start, .. }) = self.line(place) else { return true };
+        let Some((head, rest)) = self.files[&place.file][start as usize - 1..].split_first() else { return true };
+        head.has_return || rest.iter().take_while(|it| !it.is_free || it.depth > head.depth).any(|it| it.has_return)
     }
 
     /// `place` at the first line of its statement.
@@ -69,6 +78,7 @@ pub fn source_lines(text: &str) -> Vec<SourceLine> {
             line.is_free = !std::mem::take(&mut follows_pragma) && is_between && line.depth > 0 && first != "else";
             line.is_if = tokens.iter().find(|token| !matches!(**token, "}" | "else")) == Some(&"if");
         }
+        line.has_return = tokens.contains(&"return");
         lines.push(line);
         for token in tokens {
             open.start.get_or_insert(number);

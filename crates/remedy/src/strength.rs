@@ -29,7 +29,7 @@ impl Strength {
         Strength(order | SCOPES.iter().find(|it| it.0 == scope).map_or(0, |it| it.1))
     }
 
-    /// The barrier of a block or a cluster.
+    /// The barrier of a block, a cluster or the grid.
     pub fn barrier(scope: Scope) -> Strength {
         Strength::new(Order::Weak, scope)
     }

@@ -9,7 +9,6 @@ use scopewise_report::{Edit, OwnLines};
 
 const AFTER_HOISTED: &str = "after this statement, or else between its read and its write: it was checked after a load \
                              that the compiler has moved up to here, which is no place in the source";
-pub const IN_BRANCH: &str = ", if at every launch all threads that have not returned come there";
 const SHARED: &str = "; this line is also in another kernel of this file, which was not checked";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,10 +134,8 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
             }
             Anchor::AfterHoisted => (AFTER_HOISTED.to_owned(), in_ptx),
         };
-        let is_in_branch =
-            is_source && knob.kind == Kind::Barrier && strength.scope() >= Scope::Cta && knob.is_conditional;
-        let caution = if is_in_branch { IN_BRANCH } else { "" };
-        (format!("add `{}`{whose} {place}{caution}", statement(language, knob, strength)), format!("`{ptx}`{checked}"))
+        let added = if knob.is_grid_barrier() { "the PTX of `grid.sync()`".to_owned() } else { format!("`{ptx}`") };
+        (format!("add `{}`{whose} {place}", statement(language, knob, strength)), added + &checked)
     } else if strength == Strength::NONE {
         (format!("remove {this}"), format!("no `{}`", knob.site.opcode))
     } else {
@@ -161,9 +158,9 @@ pub fn edit(dialect: Dialect, knob: &Knob, strength: Strength) -> Edit {
     }
 }
 
-/// An edit that adds a barrier of a block or a warp before a statement of CUDA C++, as that is typed.
+/// An edit that adds a barrier of a warp, a block or the grid before a statement of CUDA C++, as that is typed.
 pub fn typed_barrier(knob: &Knob, strength: Strength) -> Option<String> {
-    let is_barrier = knob.is_new && knob.kind == Kind::Barrier && strength.scope() <= Scope::Cta;
+    let is_barrier = knob.is_new && knob.kind == Kind::Barrier && strength.scope() != Scope::Cluster;
     (is_barrier && knob.anchor == Anchor::Before).then(|| statement(Language::Cuda, knob, strength))
 }
 
@@ -182,6 +179,8 @@ fn statement(language: Language, knob: &Knob, strength: Strength) -> String {
             format!("__syncwarp({})", knob.lanes.map_or(String::new(), |mask| format!("{mask:#x}")))
         }
         (Language::Cuda, Kind::Barrier, Scope::Cta) => "__syncthreads()".into(),
+        (Language::Cuda, Kind::Barrier, Scope::Gpu) => "cooperative_groups::this_grid().sync()".into(),
+        (_, Kind::Barrier, Scope::Gpu) => "grid.sync()".into(),
         (Language::Cuda, Kind::Barrier, _) => "cooperative_groups::this_cluster().sync()".into(),
         (Language::Cuda, ..) => format!("asm volatile(\"{ptx};\" ::: \"memory\")"),
         (Language::Triton, Kind::Barrier, Scope::Cta) => "tl.debug_barrier()".into(),

@@ -4,6 +4,7 @@
 //! cheapest settings that go past all such failures are checked next. The first to pass is the cheapest of all.
 
 mod cover;
+pub mod refusal;
 mod widen;
 
 use crate::draft::{Dialect, Purpose};
@@ -12,7 +13,8 @@ use crate::launches::size;
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use cover::{Raise, makes};
-use scopewise_program::{Order, Scope, Site};
+use refusal::LostWrites;
+use scopewise_program::{Order, Scope};
 use scopewise_report::{Fault, FaultKind, Findings, Gap, Lack, Remedy};
 use std::time::{Duration, Instant};
 
@@ -35,9 +37,10 @@ const MAX_WOKEN: usize = 400;
 
 const MAYBE_CHEAPER: &str = "a cheaper repair may exist: not all of them could be ruled out";
 const NO_REPAIR: &str = "no stronger order, wider scope, fence, barrier or wait for a copy makes this code pass";
-const UNTRIED: &str = "not tried: `grid.sync()`, a second launch, a named barrier or that of a tile, moving code, or \
-                       making a plain variable atomic; the compiler may also have left no place for an edit, by merging \
-                       two branches or taking the load of a polled flag out of its loop";
+const UNTRIED: &str = "not tried: `grid.sync()` without `--cooperative`, a second launch, a named barrier or that of a \
+                       tile, a barrier to which only some threads may come, moving code, or making data atomic; the \
+                       compiler may also have left no place for an edit, by merging two branches or taking the load of \
+                       a polled flag out of its loop";
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -106,6 +109,10 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy, opti
     } else if !fails(&original) {
         return (draft.unchanged(), original);
     }
+    let lost_writes = LostWrites::new(draft);
+    if let Some(advice) = lost_writes.advice(original.faults.iter()) {
+        return (draft.unchanged(), refuse(original, advice, remedy));
+    }
     let (offers, dormant, failures, undecided, barren, best) = Default::default();
     let mut search = Search {
         trials,
@@ -125,7 +132,12 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy, opti
     };
     search.offer();
     search.learn(draft.unchanged(), original.faults.clone());
-    let (settings, findings) = match search.solve(remedy) {
+    let end = search.solve(remedy);
+    if let Some(advice) = lost_writes.advice(search.failures.iter().flat_map(|failure| &failure.1)) {
+        remedy.notes.clear();
+        return (draft.unchanged(), refuse(original, advice, remedy));
+    }
+    let (settings, findings) = match end {
         End::Repaired(settings, findings) => widen::widen(search.trials, settings, findings, remedy),
         End::Undecided
             if let Some((settings, mut findings)) = search.undecided.first().or(search.fallback.as_ref()).cloned() =>
@@ -150,11 +162,14 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy, opti
             return (draft.unchanged(), Findings { faults: vec![fault], ..Findings::default() });
         }
         End::Hopeless => {
+            let left = search.failures.pop().map(|last| last.1).unwrap_or_default();
+            if let Some(advice) = left.iter().find_map(|fault| refusal::missing_place(draft, fault)) {
+                return (draft.unchanged(), refuse(original, advice, remedy));
+            }
             remedy.notes.push(NO_REPAIR.into());
             remedy.notes.extend(
                 (draft.dialect == Dialect::Ptx && original.faults[0].kind == FaultKind::Race).then(|| UNTRIED.into()),
             );
-            let left = search.failures.pop().map(|last| last.1).unwrap_or_default();
             let is_other = |fault: &&Fault| original.faults.iter().all(|known| !is_same(known, fault));
             let note = |it: &Fault| format!("with every such edit made, this is left: {}", it.message);
             remedy.notes.extend(left.iter().find(is_other).map(note));
@@ -164,6 +179,12 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy, opti
     };
     remedy.repaired = original.faults;
     (settings, findings)
+}
+
+/// The findings of code that gets `advice` in place of edits.
+pub fn refuse(original: Findings, advice: String, remedy: &mut Remedy) -> Findings {
+    remedy.notes.push(advice);
+    Findings { faults: original.faults.iter().cloned().map(without_ordering_help).collect(), ..original }
 }
 
 fn is_inside_line(knob: &Knob) -> bool {
@@ -185,7 +206,7 @@ impl Search<'_, '_> {
         for (number, knob) in self.knobs.iter().enumerate() {
             // To make plain data atomic would silence a race and leave the bug. Only a PTX test says what is wanted.
             let is_plain = knob.is_access() && !knob.current.is_atomic() && draft.dialect != Dialect::PtxLitmus;
-            let sleeps = is_plain || knob.lanes.is_some() || is_inside_line(knob);
+            let sleeps = is_plain || knob.lanes.is_some() || knob.is_grid_barrier() || is_inside_line(knob);
             self.dormant.extend(sleeps.then_some(number));
             self.offers.push(if sleeps { Vec::new() } else { self.useful(knob) });
         }
@@ -203,6 +224,7 @@ impl Search<'_, '_> {
                 && it.includes(knob.current)
                 && it.scope() <= widest
                 && !is_idle
+                && !(knob.is_data && it.is_atomic())
                 && (self.has_seq_cst || it.order() == knob.current.order() || it.order() != Order::SeqCst)
         };
         knob.choices.iter().copied().filter(is_useful).collect()
@@ -378,7 +400,7 @@ impl Search<'_, '_> {
     }
 
     /// Offers more once all that was on offer fails: first `fence.sc`, then the plain accesses of a flag that is polled, or loads that
-    /// are not coherent, then barriers for parts of a warp, and then places inside source lines. False if there is no more.
+    /// are not coherent, then barriers of the grid, then those for parts of a warp, and then places inside source lines. False if there is no more.
     fn wake(&mut self) -> bool {
         let Some((settings, faults)) = self.failures.last().cloned() else { return false };
         if !std::mem::replace(&mut self.has_seq_cst, true) {
@@ -390,20 +412,24 @@ impl Search<'_, '_> {
             self.learn(settings, faults);
             return true;
         }
-        let racing = faults.iter().filter(|fault| fault.kind == FaultKind::Race).flat_map(|fault| &fault.culprits);
-        let sites: Vec<&Site> = racing.map(|step| &step.site).collect();
-        let races = |knob: &Knob| knob.is_access() && sites.iter().any(|site| knob.lines.contains(&site.line));
+        let is_in = |knob: &Knob, race: &Fault| {
+            knob.is_access() && race.culprits.iter().any(|step| knob.lines.contains(&step.site.line))
+        };
         // A load that has lost its line is the compiler's, and the user could not make it atomic.
         let has_lines = self.knobs.iter().any(|knob| !knob.site.frames.is_empty());
-        let is_flag =
-            self.knobs.iter().any(|knob| races(knob) && knob.polls && knob.site.frames.is_empty() != has_lines);
-        let accesses = |knob: &Knob| races(knob) && (is_flag || knob.current == Strength::NONE);
+        let is_polled = |race: &Fault| {
+            self.knobs.iter().any(|knob| is_in(knob, race) && knob.polls && knob.site.frames.is_empty() != has_lines)
+        };
+        let accesses = |knob: &Knob| {
+            let mut races = faults.iter().filter(|fault| fault.kind == FaultKind::Race && is_in(knob, fault));
+            races.any(|race| knob.current == Strength::NONE || !knob.is_data && is_polled(race))
+        };
         let among = |wanted: &dyn Fn(&Knob) -> bool| -> Vec<usize> {
             self.dormant.iter().copied().filter(|&knob| wanted(&self.knobs[knob])).collect()
         };
         let mut woken = among(&accesses);
         if woken.is_empty() {
-            let tiers = [among(&|knob| knob.lanes.is_some()), among(&is_inside_line)];
+            let tiers = [among(&Knob::is_grid_barrier), among(&|knob| knob.lanes.is_some()), among(&is_inside_line)];
             woken = tiers.into_iter().find(|all| (1..=MAX_WOKEN).contains(&all.len())).unwrap_or_default();
         }
         self.dormant.retain(|knob| !woken.contains(knob));

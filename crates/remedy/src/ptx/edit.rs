@@ -83,7 +83,7 @@ impl Form for Module {
 impl Module {
     /// Where the compiler has moved a line into the arms of a branch, one barrier is an instruction in each arm. Those
     /// then all count as being at the last of them, whose rank this is.
-    fn split_rank(&self, knob: usize) -> Option<usize> {
+    pub fn split_rank(&self, knob: usize) -> Option<usize> {
         let spots = self.targets[knob].iter().filter_map(|target| match target {
             Target::New { spot, rank, .. } => Some((*rank, spot.follows)),
             Target::Existing(..) => None,

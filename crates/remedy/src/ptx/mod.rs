@@ -4,7 +4,9 @@ mod calls;
 mod edit;
 mod flow;
 mod points;
+mod roles;
 
+use crate::analysis::Body;
 use crate::draft::Sources;
 use crate::knob::{Anchor, Kind, Knob, Spelling};
 use crate::opcode::{self, has, mnemonic};
@@ -14,7 +16,8 @@ use calls::{follows_init, leads_access, mark_composites, number_namesakes};
 use edit::{Instruction, Module, Target};
 use flow::{Flow, is_landmark};
 use points::Point;
-use scopewise_program::{InputError, Op, Order, Place, Program, Scope, Site};
+pub use roles::common_parting;
+use scopewise_program::{InputError, Order, Place, Program, Scope, Site};
 use scopewise_ptx::Outline;
 use scopewise_report::OwnLines;
 use std::collections::{HashMap, HashSet};
@@ -46,8 +49,8 @@ struct Reader {
     numbers: HashMap<Key, usize>,
     /// The knobs that have one innermost line and one opcode.
     namesakes: HashMap<(Place, String), Vec<Namesake>>,
-    /// The lines of the reads in waiting loops.
-    polls: HashSet<u32>,
+    /// The lines that the launches have instructions of.
+    lines: HashSet<u32>,
     /// The lines of all that is in a loop.
     looped: HashSet<u32>,
     scopes: Vec<Scope>,
@@ -55,14 +58,12 @@ struct Reader {
     additions: Vec<Knob>,
 }
 
-pub fn read(text: &str, program: &Program, sources: Sources) -> Result<(Vec<Knob>, Module), InputError> {
-    let (mut lines, mut polls, mut looped) = (HashSet::new(), HashSet::new(), HashSet::new());
+pub fn read(text: &str, program: &Program, sources: Sources) -> Result<(Vec<Knob>, Module, Vec<Body>), InputError> {
+    let (mut lines, mut looped) = (HashSet::new(), HashSet::new());
     for code in program.launches.iter().map(|launch| &launch.code) {
-        for (pc, instr) in (0..).zip(code.instrs()) {
+        for pc in 0..code.instrs().len() as u32 {
             lines.insert(code.site(pc).line);
             looped.extend(code.enclosing_loop(pc).map(|_| code.site(pc).line));
-            let reads = matches!(instr.op, Op::Load { dst: [Some(_), _], .. } | Op::Atomic { dst: [Some(_), _], .. });
-            polls.extend((reads && code.is_in_waiting_loop(pc)).then(|| code.site(pc).line));
         }
     }
     let mut functions = scopewise_ptx::Module::parse(text)?.outline();
@@ -72,13 +73,13 @@ pub fn read(text: &str, program: &Program, sources: Sources) -> Result<(Vec<Knob
 
     let has_clusters = program.launches.iter().any(|launch| launch.cluster != [1; 3]);
     let scopes: Vec<Scope> = Scope::PTX.into_iter().filter(|&scope| scope != Scope::Cluster || has_clusters).collect();
-    let additions = additions(&functions, &scopes);
+    let additions = additions(&functions, &scopes, program.launches.iter().all(|launch| launch.cooperative));
     let mut reader = Reader {
         knobs: Vec::new(),
         targets: Vec::new(),
         numbers: HashMap::new(),
         namesakes: HashMap::new(),
-        polls,
+        lines,
         looped,
         scopes,
         additions,
@@ -88,6 +89,7 @@ pub fn read(text: &str, program: &Program, sources: Sources) -> Result<(Vec<Knob
         reader.instructions(text, &flow);
         points::points(&flow, &mut statements).iter().for_each(|point| reader.point(&flow, point));
     }
+    let bodies: Vec<Body> = (0..program.launches.len()).map(|it| Body::new(program, it, &mut statements)).collect();
     let (mut knobs, targets): (Vec<_>, _) =
         reader.knobs.into_iter().zip(reader.targets).filter(|it| !it.1.is_empty()).unzip();
     mark_composites(&mut knobs);
@@ -96,10 +98,15 @@ pub fn read(text: &str, program: &Program, sources: Sources) -> Result<(Vec<Knob
         .iter_mut()
         .for_each(|knob| knob.is_shared = !knob.site.frames.is_empty() && elsewhere.contains(&knob.position()));
     let starts = functions.iter().filter_map(|statements| Some(statements.first()?.whole.start)).collect();
-    Ok((knobs, Module { targets, starts }))
+    let module = Module { targets, starts };
+    roles::mark_flags(&mut knobs, &bodies);
+    for (number, knob) in knobs.iter_mut().enumerate().filter(|(_, knob)| knob.is_new && knob.kind == Kind::Barrier) {
+        roles::keep_uniform(knob, &bodies, module.split_rank(number).is_some());
+    }
+    Ok((knobs, module, bodies))
 }
 
-fn additions(functions: &[Vec<Outline>], scopes: &[Scope]) -> Vec<Knob> {
+fn additions(functions: &[Vec<Outline>], scopes: &[Scope], is_cooperative: bool) -> Vec<Knob> {
     let uses = |test: &dyn Fn(&str) -> bool| functions.iter().flatten().any(|it| test(&it.site.opcode));
     let is_bulk = |opcode: &str| mnemonic(opcode) == "cp" && has(opcode, "bulk");
     let fixed = [
@@ -116,6 +123,7 @@ fn additions(functions: &[Vec<Outline>], scopes: &[Scope]) -> Vec<Knob> {
     let barriers = scopes.iter().filter(|&&scope| scope <= Scope::Cluster).map(|&scope| Strength::barrier(scope));
     all.push(new(Kind::Barrier, barriers.chain([Strength::PLAIN]).collect()));
     all.extend(FIRST_LANES.map(|mask| Knob { lanes: Some(mask), ..new(Kind::Barrier, vec![Strength::PLAIN]) }));
+    all.extend(is_cooperative.then(|| new(Kind::Barrier, vec![Strength::barrier(Scope::Gpu)])));
     all
 }
 
@@ -166,11 +174,9 @@ impl Reader {
             let instruction = |it: &Outline| Instruction { whole: it.whole.clone(), opcode: it.opcode.clone() };
             let target = Target::Existing(instruction(statement), fence.map(instruction));
             let is_whole_block = !text[statement.opcode.end..statement.whole.end].contains(',');
-            let polls = self.polls.contains(&site.line);
             let is_looped = flow.loops[index] > 0 && self.looped.contains(&site.line);
             let knob =
                 self.add(key, flow, index, target, |reader| reader.existing(site, kind, current, is_whole_block));
-            knob.polls |= polls;
             knob.is_looped |= is_looped;
             knob.follows_init |= kind == Kind::ProxyFence && follows_init(flow, index);
             knob.lines.push(site.line);
@@ -204,7 +210,6 @@ impl Reader {
                 let knob = &mut self.knobs[into];
                 knob.twins.extend(twin.sites().cloned());
                 knob.lines.extend(twin.lines);
-                knob.polls |= twin.polls;
             }
         }
         key
@@ -241,6 +246,7 @@ impl Reader {
     fn point(&mut self, flow: &Flow, &Point { ref site, spot, anchor, earliest }: &Point) {
         let own = OwnLines::of(site);
         let is_exit = matches!(mnemonic(&site.opcode), "ret" | "exit");
+        let side = roles::locate(flow, spot, &self.lines);
         for which in 0..self.additions.len() {
             let key = match own.places.first() {
                 Some(place) if earliest.is_some() => Key::Line(place.file.to_string(), place.line, anchor, which),
@@ -251,7 +257,10 @@ impl Reader {
                 }
                 None => Key::Text(spot.offset, Some(which)),
             };
-            if self.additions[which].lanes.is_some() && anchor != Anchor::Before {
+            let addition = &self.additions[which];
+            if addition.lanes.is_some() && anchor != Anchor::Before
+                || addition.is_grid_barrier() && anchor >= Anchor::Inside
+            {
                 continue;
             }
             let target = Target::New { spot, which, rank: flow.ranks[spot.statement] };
@@ -259,7 +268,7 @@ impl Reader {
             let knob = self.add(key, flow, spot.statement, target, new);
             (knob.earliest, knob.anchor) = (knob.earliest.max(earliest), knob.anchor.max(anchor));
             knob.lines.extend(earliest.is_none().then_some(site.line));
-            knob.is_conditional |= flow.conditions[spot.statement] > flow.loops[spot.statement];
+            knob.sides.extend((knob.kind == Kind::Barrier).then_some(side));
             // Threads that return early come here too, and would miss a barrier that the others can have further up.
             if is_exit && knob.kind == Kind::Barrier && site.opcode == knob.site.opcode {
                 knob.choices.retain(|it| it.scope() == Scope::Cluster || *it == Strength::NONE);

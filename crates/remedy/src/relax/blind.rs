@@ -48,10 +48,7 @@ impl<'a> Search<'_, 'a> {
             .collect();
         let lines: BTreeSet<_> = unseen.iter().map(|knob| knob.position()).collect();
         if !lines.is_empty() {
-            let named = lines.iter().take(MAX_NAMED).map(|(file, line)| match file.rsplit(['/', '\\']).next() {
-                Some("") | None => format!("line {line}"),
-                Some(name) => format!("{name}:{line}"),
-            });
+            let named = lines.iter().take(MAX_NAMED).map(|(file, line)| knob::line_name(file, *line));
             let more = (lines.len() > MAX_NAMED).then(|| format!("{} more", lines.len() - MAX_NAMED));
             let all = named.chain(more).collect::<Vec<_>>().join(", ");
             remedy

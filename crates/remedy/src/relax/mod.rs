@@ -5,6 +5,7 @@ mod blind;
 use crate::draft::{Dialect, Purpose};
 use crate::knob::{self, Kind, Knob, Settings, Spelling};
 use crate::launches::{self, Variant};
+use crate::proof::Prover;
 use crate::strength::Strength;
 use crate::trial::{Patience, Trial, Trials, fails, passes};
 use crate::wording;
@@ -30,6 +31,7 @@ const AS_DATA: &str = "a volatile or atomic access that was ordered in every exe
 struct Search<'t, 'a> {
     trials: &'t mut Trials<'a>,
     knobs: &'a [Knob],
+    prover: Prover<'a>,
     /// What is advised.
     settings: Settings,
     /// What stands in for an atomic access that never races, so that to let it race is a fault.
@@ -63,6 +65,7 @@ pub fn search(trials: &mut Trials, original: Findings, remedy: &mut Remedy) -> (
     let mut search = Search {
         trials,
         knobs: &draft.knobs,
+        prover: Prover::new(draft),
         settings: draft.unchanged(),
         pins: BTreeMap::new(),
         executions: 0,
@@ -208,20 +211,25 @@ impl Search<'_, '_> {
         if !open.iter().any(is_seq_cst) {
             return Vec::new();
         }
-        let before = self.settings.clone();
+        let (before, mut is_doubted) = (self.settings.clone(), false);
         for number in open.iter().copied().filter(is_seq_cst) {
             let strongest = knob::orders(knobs[number].kind).last().copied().unwrap_or(Order::AcqRel);
-            self.settings[number] = Strength::new(strongest, before[number].scope());
+            let lowered = Strength::new(strongest, before[number].scope());
+            is_doubted |= self.prover.doubt(&self.settings, number, lowered).is_some();
+            self.settings[number] = lowered;
         }
         let trial = self.check(self.settings.clone(), true);
-        if self.admits(&trial) {
+        if !is_doubted && self.admits(&trial) {
             return Vec::new();
         }
         self.settings = before;
         let fault = trial.findings.faults.into_iter().next().map(|fault| Fault { help: None, ..fault });
-        let why = "stays, as the `seq_cst` accesses cannot all do without that order, and it holds only among those that have it";
+        let verb = if fault.is_none() && is_doubted { "may not all be able to" } else { "cannot all" };
+        let why = format!(
+            "stays, as the `seq_cst` accesses {verb} do without that order, and it holds only among those that have it"
+        );
         open.extract_if(.., |it| is_seq_cst(it))
-            .flat_map(|it| kept(&knobs[it], knobs[it].current, why, fault.clone()))
+            .flat_map(|it| kept(&knobs[it], knobs[it].current, &why, fault.clone()))
             .collect()
     }
 
@@ -235,7 +243,9 @@ impl Search<'_, '_> {
                         return;
                     } else if refused.iter().any(|it| it.0 == number && it.1.includes(strength)) {
                         continue;
-                    } else if self.admits(&self.run(number, strength, true)) {
+                    } else if self.prover.doubt(&self.settings, number, strength).is_none()
+                        && self.admits(&self.run(number, strength, true))
+                    {
                         self.settings[number] = strength;
                         break;
                     }
@@ -248,8 +258,10 @@ impl Search<'_, '_> {
     /// The next steps down from what is advised. A fence that could only be narrower or one-way is asked about whole.
     fn steps_down(&self, number: usize) -> Vec<Strength> {
         let (knob, weaker) = (&self.knobs[number], self.weaker(number));
+        let now = self.settings[number];
+        let without_sc = Strength::new(Order::AcqRel, now.scope());
         let is_step = |it: &Strength| match knob.kind {
-            Kind::Fence if self.settings[number].order() != Order::SeqCst => *it == Strength::NONE,
+            Kind::Fence => *it == Strength::NONE || *it == without_sc && now.order() == Order::SeqCst,
             _ => weaker.iter().all(|other| other == it || !other.includes(*it)),
         };
         weaker.iter().copied().filter(is_step).collect()
@@ -267,7 +279,11 @@ impl Search<'_, '_> {
         notes.extend(trial.variant.map(|variant| format!("this is at {}", variant.name())));
         notes.extend((!knob.twins.is_empty()).then(|| TWINS.to_owned()));
         let need = wording::need(knob, now, weaker);
-        if passes(&trial.findings) {
+        let sees_more = self.trials.draft.dialect == Dialect::Ptx && trial.executions > self.executions;
+        if passes(&trial.findings) && !sees_more {
+            let doubt = self.prover.doubt(&self.settings, number, weaker).unwrap_or("it was needed before other edits");
+            return kept(knob, now, &format!("stays: it could {need} at these launches, but {doubt}"), None);
+        } else if passes(&trial.findings) {
             let why = format!(
                 "stays: if it were to {need}, racing atomics could read values that they now cannot, and no assertion says that this is harmless"
             );

@@ -1,8 +1,11 @@
 //! `fix` and `relax`.
 
+mod advice;
+
 use crate::{Project, Run};
 use serde_json::Value;
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 use xtask::{Label, read, root};
 
@@ -39,10 +42,10 @@ fn advise(command: &str, options: &str) -> Value {
 
 /// Each entry of a list in the report, as the name that its line has in `tests/remedy`, if any, and its message.
 fn listed(report: &Value, list: &str) -> Vec<String> {
-    let source = read(&root().join("tests/remedy/kernels.cu")).unwrap();
     let entry = |entry: &Value| {
         let (file, line) = (entry["file"].as_str().unwrap(), entry["line"].as_u64().unwrap() as usize);
-        let text = source.lines().nth(line - 1).filter(|_| file.ends_with("kernels.cu"));
+        let source = read(&root().join("tests/remedy").join(Path::new(file).file_name().unwrap())).unwrap_or_default();
+        let text = source.lines().nth(line - 1);
         let name = text.and_then(|text| text.split_once("// <- ")).map_or(line.to_string(), |it| it.1.to_owned());
         format!("{name}: {}", entry["message"].as_str().unwrap())
     };
@@ -93,10 +96,10 @@ fn store_buffering_takes_a_full_fence() {
 #[test]
 fn a_plain_access_is_made_atomic_only_if_it_is_a_flag() {
     assert_edits(&advise("fix", "plain_unlock --grid 2"), &["plain unlock: make this store relaxed at device scope"]);
-    for kernel in ["lost_update", "late_reset"] {
+    for (kernel, note) in [("lost_update", "several threads update one word"), ("late_reset", "no stronger order")] {
         let report = advise("fix", &format!("{kernel} --grid 2"));
         assert_eq!((&report["verdict"], listed(&report, "edits").len()), (&"fault".into(), 0), "{report:#}");
-        assert!(report["notes"][0].as_str().unwrap().starts_with("no stronger order"), "{report:#}");
+        assert!(report["notes"][0].as_str().unwrap().starts_with(note), "{report:#}");
     }
 }
 
@@ -115,10 +118,10 @@ fn needless_fences_go_although_one_thread_was_given() {
 
 #[test]
 fn data_that_cannot_race_stays_ordered() {
-    for kind in ["volatile", "atomic"] {
+    for (kind, order) in [("volatile", "seq_cst"), ("atomic", "acq_rel")] {
         let report = advise("relax", &format!("{kind}_data"));
         for side in ["publishes", "receives"] {
-            assert_kept(&report, &format!("{side} {kind} data: this fence (acq_rel at device scope) cannot go"));
+            assert_kept(&report, &format!("{side} {kind} data: this fence ({order} at device scope) cannot go"));
         }
     }
 }

@@ -1,0 +1,166 @@
+//! An order is needless where no path has both data and a flag for it to order, and a scope where no thread outside it
+//! can touch the flag.
+
+use super::View;
+use crate::analysis::Way;
+use crate::strength::Strength;
+use scopewise_program::{Collective, Fence, Members, Op, Order, Proxy, Scope};
+
+const PUBLISHES: &str = "with another launch, other arguments or other data, it may publish what comes before it";
+const RECEIVES: &str = "with another launch, other arguments or other data, what comes after it may rely on it";
+const TOTAL_ORDER: &str = "with another launch, other arguments or other data, the atomic or volatile accesses on its \
+                           two sides may need one order that all threads agree on";
+const OTHER_BLOCKS: &str = "with another launch, other arguments or other data, another block may use the same word";
+const PROXIES: &str = "with another launch, other arguments or other data, accesses on its two sides may need it";
+
+/// The two halves of an order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Half {
+    Release,
+    Acquire,
+}
+
+impl Half {
+    fn is_in(self, strength: Strength) -> bool {
+        if self == Half::Release { strength.order().releases() } else { strength.order().acquires() }
+    }
+
+    fn other(self) -> Half {
+        if self == Half::Release { Half::Acquire } else { Half::Release }
+    }
+
+    /// The side that its data is on. Its flag is on the other.
+    fn data(self) -> Way {
+        if self == Half::Release { Way::Back } else { Way::On }
+    }
+}
+
+/// Why the access or the fence at `pc` may need more than it has in `then`.
+pub fn doubt(now: View, then: View, pc: usize) -> Option<&'static str> {
+    let (was, is) = (now.strength(pc), then.strength(pc));
+    let body = now.body;
+    if !matches!(body.op(pc), Op::Fence(_) | Op::Barrier { .. }) && !body.is_access(pc) {
+        return None;
+    }
+    // What it has to reach, if it is to keep its order.
+    let mut served = Vec::from_iter(body.is_access(pc).then_some(pc));
+    for (half, why) in [(Half::Release, PUBLISHES), (Half::Acquire, RECEIVES)] {
+        let flags = if half.is_in(was) { then.flags_served(pc, half, was) } else { Vec::new() };
+        let flags: Vec<usize> = flags.into_iter().filter(|&flag| now.has_partner(flag, half)).collect();
+        if !half.is_in(is) && !flags.is_empty() {
+            return Some(why);
+        }
+        served.extend(flags);
+    }
+    if was.order() == Order::SeqCst {
+        let ordered = then.totally_ordered(pc, was);
+        if is.order() != Order::SeqCst && !ordered.is_empty() {
+            return Some(TOTAL_ORDER);
+        }
+        served.extend(ordered);
+    }
+    (is.scope() < was.scope() && served.iter().any(|&it| now.reach(it) > is.scope())).then_some(OTHER_BLOCKS)
+}
+
+impl View<'_> {
+    fn around(self, pc: usize, way: Way, stops: &dyn Fn(usize) -> bool) -> Vec<usize> {
+        self.body.walk(self.body.beside(pc, way), way, stops)
+    }
+
+    fn is_memory_fence(self, pc: usize) -> bool {
+        matches!(self.body.op(pc), Op::Fence(Fence::Memory(..)))
+    }
+
+    /// Whether `pc` reaches as far as `strength` does, for the threads that there are.
+    fn is_as_wide(self, pc: usize, strength: Strength) -> bool {
+        self.strength(pc).scope() >= strength.scope().min(if self.is_alone { Scope::Gpu } else { Scope::Sys })
+    }
+
+    /// Whether `pc` can be the write of a release pattern, or the read of an acquire pattern.
+    fn is_flag(self, pc: usize, half: Half) -> bool {
+        match self.body.op(pc) {
+            Op::Load { .. } => self.is_strong(pc) && half == Half::Acquire,
+            Op::Store { .. } => self.is_strong(pc) && half == Half::Release,
+            Op::Barrier { members, .. } => *members == Members::Cluster,
+            _ => self.is_strong(pc),
+        }
+    }
+
+    /// The flags for which this half of `pc`, at `strength`, orders data that no other fence does.
+    fn flags_served(self, pc: usize, half: Half, strength: Strength) -> Vec<usize> {
+        let body = self.body;
+        let has_half = |it: usize| half.is_in(self.strength(it)) && self.is_as_wide(it, strength);
+        let stands_in = |it: usize| it != pc && self.is_memory_fence(it) && has_half(it);
+        let mut flags = match body.op(pc) {
+            Op::Fence(_) => self.around(pc, half.other().data(), &stands_in),
+            _ => vec![pc],
+        };
+        flags.retain(|&it| self.is_flag(it, half) && (it == pc || !has_half(it)));
+        let near = self.around(pc, half.data(), &stands_in);
+        // Through a barrier it orders what other threads do, wherever in the code that is.
+        let is_barrier = |&it: &usize| {
+            matches!(body.op(it), Op::Barrier { .. } | Op::Warp { op: Collective::Barrier, .. } | Op::Unsupported(_))
+        };
+        let mut data = if near.iter().any(is_barrier) { body.accesses().collect() } else { near };
+        data.retain(|&it| self.is_exposed(it));
+        flags.retain(|&flag| data.iter().any(|&it| !body.is_same_location(it, flag)));
+        flags
+    }
+
+    /// Whether any access to the word of `flag` can have the other half.
+    fn has_partner(self, flag: usize, half: Half) -> bool {
+        let (body, other) = (self.body, half.other());
+        let is_fence = |&it: &usize| match body.op(it) {
+            Op::Fence(Fence::Memory(..)) => other.is_in(self.strength(it)),
+            op => matches!(op, Op::Fence(Fence::Partial(..) | Fence::MbarrierInit)),
+        };
+        let has_half = |it: usize| {
+            other.is_in(self.strength(it)) || self.around(it, other.data(), &|_| false).iter().any(is_fence)
+        };
+        let is_partner =
+            |it: usize| self.is_flag(it, other) && body.memory(it).meets(body.memory(flag)) && has_half(it);
+        !self.is_alone
+            || !matches!(body.op(flag), Op::Load { .. } | Op::Store { .. } | Op::Atomic { .. })
+            || body.accesses().any(is_partner)
+    }
+
+    /// The strong accesses on the two sides of `pc` that only its being `seq_cst` may keep in order.
+    fn totally_ordered(self, pc: usize, strength: Strength) -> Vec<usize> {
+        let body = self.body;
+        // Each update reads from the one before it, so a release and an acquire order updates as well.
+        if self.is_alone && body.accesses().all(|it| !self.is_strong(it) || matches!(body.op(it), Op::Atomic { .. })) {
+            return Vec::new();
+        }
+        let stands_in = |it: usize| {
+            it != pc
+                && self.is_memory_fence(it)
+                && self.strength(it).order() == Order::SeqCst
+                && self.is_as_wide(it, strength)
+        };
+        let [before, after] = [Way::Back, Way::On].map(|way| {
+            let mut side = self.around(pc, way, &stands_in);
+            if side.iter().any(|&it| matches!(body.op(it), Op::Barrier { members, .. } if *members != Members::Block)) {
+                side = body.accesses().collect();
+            }
+            side.extend((way == Way::On).then_some(pc));
+            side.retain(|&it| self.is_strong(it) && self.is_exposed(it));
+            side
+        });
+        let has_pair = before.iter().any(|&a| after.iter().any(|&b| !body.is_same_location(a, b)));
+        if has_pair { [before, after].concat() } else { Vec::new() }
+    }
+
+    /// Why the fence at `pc`, which has no order or scope to choose and which this view lacks, may be needed.
+    pub(super) fn proxy_doubt(self, pc: usize) -> Option<&'static str> {
+        let body = self.body;
+        let has_proxies = body.accesses().any(|it| body.op(it).access().is_some_and(|it| it.proxy != Proxy::Generic));
+        let is_idle =
+            self.is_alone && !has_proxies && matches!(body.op(pc), Op::Fence(Fence::Proxy(_) | Fence::AsyncProxy(_)));
+        let stands_in = |it: usize| body.op(it) == body.op(pc) && !self.is_removed(it);
+        let acts = |&it: &usize| {
+            body.is_access(it) || matches!(body.op(it), Op::Barrier { .. } | Op::Warp { .. } | Op::Unsupported(_))
+        };
+        let is_between = [Way::Back, Way::On].iter().all(|&way| self.around(pc, way, &stands_in).iter().any(acts));
+        (!is_idle && is_between).then_some(PROXIES)
+    }
+}
