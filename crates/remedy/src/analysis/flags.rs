@@ -1,7 +1,7 @@
 //! Tells flags, which may be made atomic, from data, which may not.
 
 use super::Body;
-use super::terms::Term;
+use super::terms::{Id, Term};
 use scopewise_program::{Op, Pc, Rmw};
 
 impl Body {
@@ -18,27 +18,32 @@ impl Body {
             Op::Atomic { rmw: Rmw::Alu(_), .. } => self.terms.constant(self.terms.operands[pc][1]) == Some(0),
             op => matches!(op, Op::Load { .. }),
         };
-        let is_lock = |pc: usize| matches!(self.op(pc), Op::Atomic { rmw: Rmw::Exchange | Rmw::CompareExchange, .. });
+        let is_lock = |pc: usize| {
+            matches!(self.op(pc), Op::Atomic { rmw: Rmw::Exchange | Rmw::CompareExchange, .. })
+                && self.is_read_for_value(pc)
+        };
         let works = |pc: usize| {
             self.writes(pc) && !is_only_read(pc) && !is_lock(pc) || matches!(self.op(pc), Op::Barrier { .. })
         };
-        let only_waits = || !blocks.iter().flat_map(|&it| self.graph.blocks[it].clone()).any(works);
+        let pcs = || blocks.iter().flat_map(|&it| self.graph.blocks[it].clone());
+        let only_waits = || !pcs().any(works) && self.feeds(pc, pcs().filter_map(|it| self.terms.guards[it]));
         self.code.is_in_waiting_loop(pc as Pc)
-            && self.is_read_for_value(pc)
             && !self.terms.any(&self.terms.operands[pc], changes)
             && (is_lock(pc) || is_only_read(pc) && only_waits())
     }
 
+    /// Whether any of `terms` is made from what the access at `pc` reads.
+    fn feeds(&self, pc: usize, terms: impl Iterator<Item = Id>) -> bool {
+        self.terms.any(&terms.collect::<Vec<_>>(), |term| matches!(term, Term::Result(read, _) if read == pc))
+    }
+
     fn is_read_for_value(&self, pc: usize) -> bool {
-        let used: Vec<_> =
-            self.terms.operands.iter().flatten().chain(self.terms.guards.iter().flatten()).copied().collect();
-        self.terms.any(&used, |term| matches!(term, Term::Result(read, _) if read == pc))
+        self.feeds(pc, self.terms.operands.iter().flatten().chain(self.terms.guards.iter().flatten()).copied())
     }
 
     /// Whether what the access at `pc` reads does nothing but decide branches.
     pub fn only_steers(&self, pc: usize) -> bool {
-        let used: Vec<_> = self.accesses().flat_map(|it| self.terms.operands[it].clone()).collect();
-        !self.terms.any(&used, |term| matches!(term, Term::Result(read, _) if read == pc))
+        !self.feeds(pc, self.accesses().flat_map(|it| self.terms.operands[it].iter().copied()))
     }
 
     /// Whether `pc` stores something that was computed from a load of the same address, as `+=` does.

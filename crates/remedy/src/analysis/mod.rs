@@ -38,8 +38,8 @@ pub enum Way {
 /// The code of one launch, analysed.
 pub struct Body {
     pub code: Arc<Code>,
-    /// How many blocks a cluster has.
-    pub clusters: u64,
+    /// Whether a block may reach the shared memory of another.
+    pub has_clusters: bool,
     /// The offset and the value of each parameter that is a pointer.
     params: Vec<(u32, u64)>,
     /// Whether the grid has one dimension.
@@ -70,7 +70,8 @@ impl Body {
         let params = launch.params.iter().map(|(offset, value)| (*offset, value.bits));
         let mut body = Body {
             code: launch.code.clone(),
-            clusters: crate::launches::size(launch.cluster),
+            has_clusters: launch.cluster != [1; 3]
+                || (0..instrs.len()).any(|pc| launch.code.site(pc as Pc).opcode.starts_with("mapa")),
             params: params.filter(|it| program.region(it.1, 0).is_some()).collect(),
             is_flat_grid: launch.grid[1..] == [1, 1] && !asks(|it| matches!(it, Special::Ctaid(1..))),
             has_whole_rows: launch.block[0].is_multiple_of(32),

@@ -209,7 +209,7 @@ impl Body {
     /// Whether one of `pairs` may touch one byte with `a` and `b`, if those are accesses to one buffer or variable.
     pub fn may_overlap(&self, a: usize, b: usize, pairs: Pairs) -> bool {
         // In a cluster, one word of shared memory has several addresses.
-        let is_plain = self.clusters == 1 || !self.memory(a).may_be_shared();
+        let is_plain = !self.has_clusters || !self.memory(a).may_be_shared();
         let Some(((_, ours), (_, theirs))) =
             self.offsets(a).zip(self.offsets(b)).filter(|(a, b)| is_plain && a.0 == b.0)
         else {
@@ -258,7 +258,7 @@ impl Body {
     /// Whether threads of two blocks may touch one byte with `a` and `b`, if those are accesses to one buffer or variable.
     pub fn may_cross_blocks(&self, a: usize, b: usize) -> bool {
         if !self.memory(a).may_be_global() || !self.memory(b).may_be_global() {
-            return self.clusters > 1;
+            return self.has_clusters;
         }
         let (Some((ours, stride, (low, high))), Some((theirs, _, (least, most)))) = (self.slab(a), self.slab(b)) else {
             return true;

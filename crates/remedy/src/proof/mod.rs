@@ -94,7 +94,7 @@ impl View<'_> {
         let crosses = |it: usize| memory.meets(body.memory(it)) && body.may_cross_blocks(pc, it);
         match body.op(pc) {
             Op::Barrier { .. } => Scope::Cluster,
-            _ if !memory.may_be_global() && body.clusters > 1 => Scope::Cluster,
+            _ if !memory.may_be_global() && body.has_clusters => Scope::Cluster,
             _ if memory.may_be_global() && (!self.is_alone || body.accesses().any(crosses)) => Scope::Gpu,
             _ => Scope::Cta,
         }

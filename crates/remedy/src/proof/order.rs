@@ -4,7 +4,7 @@
 use super::View;
 use crate::analysis::Way;
 use crate::strength::Strength;
-use scopewise_program::{Collective, Fence, Members, Op, Order, Proxy, Scope};
+use scopewise_program::{Collective, Fence, Members, Op, Order, Proxy, Rmw, Scope};
 
 const PUBLISHES: &str = "with another launch, other arguments or other data, it may publish what comes before it";
 const RECEIVES: &str = "with another launch, other arguments or other data, what comes after it may rely on it";
@@ -103,7 +103,10 @@ impl View<'_> {
         };
         let mut data = if near.iter().any(is_barrier) { body.accesses().collect() } else { near };
         data.retain(|&it| self.is_exposed(it));
-        flags.retain(|&flag| data.iter().any(|&it| !body.is_same_location(it, flag)));
+        // Coherence orders the accesses to the flag itself, but only an update passes on what the flag published.
+        let is_store = |it: usize| matches!(body.op(it), Op::Store { .. });
+        let needs = |it, flag| !body.is_same_location(it, flag) || is_store(it) != is_store(flag);
+        flags.retain(|&flag| data.iter().any(|&it| needs(it, flag)));
         flags
     }
 
@@ -128,7 +131,12 @@ impl View<'_> {
     fn totally_ordered(self, pc: usize, strength: Strength) -> Vec<usize> {
         let body = self.body;
         // Each update reads from the one before it, so a release and an acquire order updates as well.
-        if self.is_alone && body.accesses().all(|it| !self.is_strong(it) || matches!(body.op(it), Op::Atomic { .. })) {
+        let is_update = |it: usize| match body.op(it) {
+            // One that fails is only a load, unless it is tried again.
+            Op::Atomic { rmw: Rmw::CompareExchange, .. } => body.polls(it),
+            op => matches!(op, Op::Atomic { .. }),
+        };
+        if self.is_alone && body.accesses().all(|it| !self.is_strong(it) || is_update(it)) {
             return Vec::new();
         }
         let stands_in = |it: usize| {
