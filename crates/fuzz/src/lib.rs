@@ -37,6 +37,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "table", crates: &["mapping"], seeds: seeds::table, read: properties::table },
     Target { name: "nvidia-smi", crates: &["platform"], seeds: seeds::nvidia_smi, read: properties::nvidia_smi },
     Target { name: "project", crates: &["project"], seeds: seeds::project, read: properties::project },
+    Target { name: "comments", crates: &["project"], seeds: seeds::comments, read: properties::comments },
     Target { name: "probe", crates: &["mapping", "ptx"], seeds: seeds::probe, read: properties::probe },
     Target { name: "source", crates: &["remedy"], seeds: seeds::source, read: properties::source },
     Target { name: "names", crates: &["launch"], seeds: seeds::names, read: properties::names },

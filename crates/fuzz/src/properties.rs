@@ -2,12 +2,13 @@
 
 use crate::{Read, check_error};
 use scopewise_launch::{Arg, BlockBound, FrontEnd, Kernel, LaunchOptions, Launched, Number, ParamKind, Params};
+use scopewise_launch::{Chooser, Omitted};
 use scopewise_litmus::{Language, Test, c};
 use scopewise_mapping::{Extraction, Lowering, Table};
 use scopewise_model::Model;
 use scopewise_platform::{Capability, Platform, Topology, Vendor};
 use scopewise_program::InputError;
-use scopewise_project::Project;
+use scopewise_project::{Project, Syntax};
 use scopewise_report::Progress;
 use scopewise_runner::Parameters;
 use scopewise_scenario::{Error, Scenario};
@@ -65,7 +66,13 @@ fn launch(module: &dyn FrontEnd, index: usize, kernel: &Kernel<'_>) -> Result<La
             _ => {}
         }
     }
-    scopewise_launch::launch(module, &options)
+    let launched = scopewise_launch::launch(module, &options)?;
+    // Whatever the code reads, the sizes that are chosen for it can be worked out.
+    let mut chooser = Chooser::new(module, &options, Omitted { grid: true, block: true })?;
+    chooser.learn(launched.reads.clone());
+    assert_eq!(chooser.smaller()[0][0], chooser.first());
+    assert!(!chooser.larger().contains(&chooser.first()));
+    Ok(launched)
 }
 
 pub fn litmus(text: &str) -> Read {
@@ -198,6 +205,17 @@ pub fn nvidia_smi(text: &str) -> Read {
     })?;
     assert_eq!(Platform::parse(&platform.to_toml()).as_ref(), Ok(&platform));
     Ok(Box::new(platform))
+}
+
+/// In every syntax, a waiver is for a line that has something on it.
+pub fn comments(text: &str) -> Read {
+    let read =
+        |syntax| with_line(scopewise_project::allowed(text, syntax)).inspect_err(|error| check_error(text, error));
+    let all = [Syntax::Cpp, Syntax::LlvmIr, Syntax::Rust, Syntax::Python, Syntax::Toml].map(read);
+    let lines: Vec<_> = text.lines().collect();
+    assert!(all.iter().flatten().flatten().all(|at| !lines[at.line as usize - 1].trim().is_empty()));
+    let ptx = read(Syntax::Ptx)?;
+    Ok(Box::new((ptx, all.map(Result::ok))))
 }
 
 pub fn project(text: &str) -> Read {

@@ -156,3 +156,15 @@ pub fn names() -> Vec<String> {
     let symbols = strings(&["crates/launch/src/names"]);
     those([files(EVERYWHERE, "cu"), files(&["examples"], "rs"), blocks(), symbols], |_| true)
 }
+
+/// Sources of each language, with a waiver every few lines.
+pub fn comments() -> Vec<String> {
+    let each = [("cu", "//"), ("rs", "//"), ("py", "#"), ("toml", "#"), ("ll", ";")].map(|(extension, opening)| {
+        let ends = [format!(" {opening} scopewise: allow(race, hang)\n"), "\n".into(), "\n".into()];
+        let waive = |text: &String| {
+            text.lines().take(40).zip(ends.iter().cycle()).flat_map(|(line, end)| [line, end]).collect()
+        };
+        files(EVERYWHERE, extension).iter().take(12).map(waive).collect()
+    });
+    those(each, |_| true)
+}

@@ -1,8 +1,10 @@
 //! Puts lowered kernels, their arguments and their threads into a program.
 
 use crate::layout::{Dynamic, Usage};
+use crate::machine::Demand;
 use crate::shape::{self, indices, volume};
-use crate::{Arguments, Buffer, FrontEnd, Home, Kernel, LaunchOptions, Launched, Layout, Params, names};
+use crate::{Arguments, Buffer, FrontEnd, Home, Kernel, LaunchOptions, Launched, Layout, Params, names, residency};
+use crate::{Hardware, Machine, Reads, Residency, Resources};
 use rustc_hash::FxHashMap;
 use scopewise_program::memory::{MAX_REGION_BYTES, Region};
 use scopewise_program::{Code, InputError, Launch, Members, Op, Origin, Placement, Program, ThreadSpec, Value};
@@ -51,6 +53,7 @@ struct Lowered {
     dynamic: Dynamic,
     param_offsets: BTreeSet<u32>,
     has_cluster_barrier: bool,
+    max_registers: Option<u32>,
     /// The parameters whose address is taken, with their bytes.
     in_memory: Vec<(usize, Vec<u8>)>,
 }
@@ -58,6 +61,7 @@ struct Lowered {
 /// A program under construction. Its launches share the named buffers and, on one GPU, the module's variables.
 pub struct Builder<'a> {
     front_end: &'a dyn FrontEnd,
+    hardware: Hardware<'a>,
     kernels: Vec<Kernel<'a>>,
     wording: Wording,
     layout: Layout,
@@ -65,13 +69,26 @@ pub struct Builder<'a> {
     buffers: FxHashMap<String, (u64, u64)>,
     chosen: FxHashMap<Option<String>, usize>,
     lowered: FxHashMap<usize, Vec<Rc<Lowered>>>,
+    /// What the assembler said of a kernel, for an architecture.
+    assembled: FxHashMap<(usize, String), Option<Resources>>,
     program: Program,
     assumptions: Vec<String>,
+    doubts: Vec<(u32, String)>,
+    reads: Reads,
 }
 
 /// A program of one launch on GPU 0, as the command line's options describe it.
 pub fn launch(front_end: &dyn FrontEnd, options: &LaunchOptions) -> Result<Launched, InputError> {
-    let mut builder = Builder { wording: Wording::Options, ..Builder::new(front_end) };
+    launch_on(front_end, Hardware::default(), options)
+}
+
+/// The same, on this hardware.
+pub fn launch_on<'a>(
+    front_end: &'a dyn FrontEnd,
+    hardware: Hardware<'a>,
+    options: &LaunchOptions,
+) -> Result<Launched, InputError> {
+    let mut builder = Builder { wording: Wording::Options, ..Builder::on(front_end, hardware) };
     match builder.add(options, Processor::Gpu(0), Vec::new()) {
         Ok(_) => Ok(builder.finish()),
         Err(Error::Code(error) | Error::Kernel(error) | Error::Arguments(error) | Error::Shape(error)) => Err(error),
@@ -81,10 +98,29 @@ pub fn launch(front_end: &dyn FrontEnd, options: &LaunchOptions) -> Result<Launc
 impl<'a> Builder<'a> {
     /// An empty program. No launch added to it has its arguments made up.
     pub fn new(front_end: &'a dyn FrontEnd) -> Self {
-        let (buffers, chosen, lowered, program, assumptions) = Default::default();
-        let (kernels, layout) = (front_end.kernels(), Layout::new(front_end.max_shared_bytes()));
+        Builder::on(front_end, Hardware::default())
+    }
+
+    /// The same, on this hardware.
+    pub fn on(front_end: &'a dyn FrontEnd, hardware: Hardware<'a>) -> Self {
+        let (buffers, chosen, lowered, assembled, program, assumptions, doubts, reads) = Default::default();
+        let (kernels, layout) = (front_end.kernels(), Layout::new(front_end.machine().max_shared_bytes()));
         let wording = Wording::Scenario;
-        Builder { front_end, kernels, wording, layout, buffers, chosen, lowered, program, assumptions }
+        Builder {
+            front_end,
+            hardware,
+            kernels,
+            wording,
+            layout,
+            buffers,
+            chosen,
+            lowered,
+            assembled,
+            program,
+            assumptions,
+            doubts,
+            reads,
+        }
     }
 
     /// Makes a buffer that the arguments of every launch can name, and returns its address.
@@ -109,6 +145,11 @@ impl<'a> Builder<'a> {
         let cluster = shape::check(self.front_end.vendor(), kernel, options, self.wording).map_err(Error::Shape)?;
         self.make_room(volume(options.block) * volume(options.grid)).map_err(Error::Shape)?;
         let gpu = if let Processor::Gpu(gpu) = processor { gpu } else { 0 };
+        let machine = self.machine(gpu);
+        if cluster != [1; 3] && !machine.has_clusters {
+            let error = InputError::new(format!("{} has no clusters, which came with sm_90", machine.arch()));
+            return Err(Error::Shape(error.help(self.other_gpu())));
+        }
 
         let params = self.front_end.params(index).map_err(|error| Error::Code(at_kernel(error)))?;
         let made_up = options.args.is_empty() && self.wording == Wording::Options;
@@ -120,14 +161,22 @@ impl<'a> Builder<'a> {
         }
         let block = arguments.map(|arguments| self.place_buffers(arguments, gpu, made_up));
         // What is wrong with the code comes first, since no arguments would mend it.
-        let dynamic = options.shared.map_or(Dynamic::Rest(index), Dynamic::Bytes);
+        let dynamic = options.shared.map_or(Dynamic::Rest(index, machine.shared_bytes), Dynamic::Bytes);
         let lowered = self.lower(index, &params, block.as_deref().ok(), gpu, dynamic).map_err(Error::Code)?;
+        let (fixed, most) = (lowered.usage.static_shared, machine.static_shared_bytes);
+        if fixed > most {
+            let error =
+                format!("`{name}` has {fixed} bytes of static shared memory, and {} allows {most}", machine.arch());
+            let help = (fixed <= machine.shared_bytes).then(|| "make it dynamic, with `extern __shared__`".to_owned());
+            return Err(Error::Code(InputError { help, ..InputError::at(line, error) }));
+        }
         let mut block = block?;
         if lowered.has_cluster_barrier && options.cluster.is_none() && cluster == [1; 3] {
             let remedy = if self.wording == Wording::Options { "--cluster" } else { "`cluster`" };
             self.assume(format!("each block is its own cluster: {remedy} puts several in one"));
         }
-        block.extend(self.dynamic_shared(&lowered, &params, options.shared).map_err(Error::Shape)?.to_le_bytes());
+        let dynamic = self.dynamic_shared(&lowered, &params, options.shared, &machine).map_err(Error::Shape)?;
+        block.extend(dynamic[1].to_le_bytes());
         block.extend(self.workspace(&lowered, &params, options.cooperative).to_le_bytes());
 
         let value = |&offset: &u32| {
@@ -138,8 +187,18 @@ impl<'a> Builder<'a> {
         };
         let params = lowered.param_offsets.iter().map(value).collect();
         let &LaunchOptions { grid, block, cooperative, .. } = options;
-        let launch =
+        let mut launch =
             Launch { grid, block, cluster, params, after, cooperative, ..Launch::new(name, lowered.code.clone()) };
+        if processor != Processor::Host && self.hardware.residency != Residency::Stated {
+            let demand = Demand {
+                warps: (volume(block) as u32).div_ceil(lanes.into()),
+                cluster: volume(cluster) as u32,
+                shared_bytes: dynamic.map(|bytes| fixed + bytes),
+                registers: [0, lowered.max_registers.unwrap_or(u32::MAX)],
+                barriers: [0, residency::barriers(&lowered.code)],
+            };
+            self.fit(&mut launch, index, &machine, demand).map_err(Error::Shape)?;
+        }
         Ok(self.start(launch, processor, lanes))
     }
 
@@ -153,7 +212,33 @@ impl<'a> Builder<'a> {
     pub fn finish(mut self) -> Launched {
         let homes = std::mem::take(&mut self.layout.homes);
         let program = Program { regions: self.layout.into_regions(), ..self.program };
-        Launched { program, assumptions: self.assumptions, homes }
+        Launched { program, assumptions: self.assumptions, doubts: self.doubts, reads: self.reads, homes }
+    }
+
+    fn machine(&self, gpu: u32) -> Machine {
+        self.hardware.gpus.get(gpu as usize).cloned().unwrap_or_else(|| self.front_end.machine())
+    }
+
+    fn other_gpu(&self) -> String {
+        let remedy = if self.wording == Wording::Options { "pass --arch" } else { "set `arch`" };
+        format!("if it runs on another GPU, {remedy}")
+    }
+
+    /// Settles how many blocks of `launch`, which is about to be added, are resident.
+    fn fit(&mut self, launch: &mut Launch, kernel: usize, machine: &Machine, demand: Demand) -> Result<(), InputError> {
+        let is_limited = self.hardware.residency == Residency::Occupancy;
+        if !is_limited && !launch.cooperative {
+            return Ok(());
+        }
+        let assemble = || {
+            let known = self.assembled.entry((kernel, machine.arch().to_owned()));
+            *known.or_insert_with(|| self.hardware.assembler?(self.kernels[kernel].symbol, machine.arch()))
+        };
+        let fit = residency::fit(launch, machine, demand, assemble)?;
+        launch.occupancy = is_limited.then_some(fit.occupancy);
+        fit.assumption.into_iter().for_each(|assumption| self.assume(assumption));
+        self.doubts.extend(fit.doubt.map(|doubt| (self.program.launches.len() as u32, doubt)));
+        Ok(())
     }
 
     fn choose(&mut self, wanted: &Option<String>) -> Result<usize, InputError> {
@@ -220,6 +305,7 @@ impl<'a> Builder<'a> {
         let bytes_of = |index: usize| {
             block.map_or(&[][..], |block| &block[params.list[index].offset as usize..][..params.list[index].bytes])
         };
+        let max_shared_bytes = self.machine(gpu).shared_bytes;
         let earlier = self.lowered.entry(kernel).or_default();
         let fits = |lowered: &&Rc<Lowered>| {
             (!lowered.usage.per_gpu || lowered.gpu == gpu)
@@ -229,8 +315,11 @@ impl<'a> Builder<'a> {
         if let Some(lowered) = earlier.iter().find(fits) {
             return Ok(lowered.clone());
         }
-        self.layout.begin(gpu, dynamic);
+        self.layout.begin(gpu, max_shared_bytes, dynamic);
         let body = self.front_end.lower(kernel, params, &mut self.layout)?;
+        if self.wording == Wording::Options {
+            self.reads = Reads::of(&body);
+        }
         let mut in_memory = Vec::new();
         for (&index, &base) in &body.param_regions {
             let contents = bytes_of(index).to_vec();
@@ -248,30 +337,40 @@ impl<'a> Builder<'a> {
             dynamic,
             param_offsets: body.param_offsets,
             has_cluster_barrier,
+            max_registers: body.max_registers,
             in_memory,
         });
         earlier.push(lowered.clone());
         Ok(lowered)
     }
 
-    /// Settles the size of dynamic shared memory.
-    fn dynamic_shared(&mut self, lowered: &Lowered, params: &Params, given: Option<u64>) -> Result<u64, InputError> {
-        let (fixed, most) = (lowered.usage.static_shared, self.front_end.max_shared_bytes());
-        let bytes = given.unwrap_or(most.saturating_sub(fixed));
-        if fixed.saturating_add(bytes) > most {
-            return Err(InputError::new(format!(
-                "{fixed} bytes of static and {bytes} of dynamic shared memory are more than the {most} that a block can \
-                 have"
-            )));
-        }
+    /// Settles the size of dynamic shared memory. Returns the least that a real launch may have, and the size.
+    fn dynamic_shared(
+        &mut self,
+        lowered: &Lowered,
+        params: &Params,
+        given: Option<u64>,
+        machine: &Machine,
+    ) -> Result<[u64; 2], InputError> {
+        let (fixed, most) = (lowered.usage.static_shared, machine.shared_bytes);
         let region = lowered.usage.dynamic_shared;
-        if given.is_none() && (region.is_some() || lowered.param_offsets.contains(&params.dynamic_shared_size())) {
+        let is_used = region.is_some() || lowered.param_offsets.contains(&params.dynamic_shared_size());
+        let bytes = given.unwrap_or(if is_used { most.saturating_sub(fixed) } else { 0 });
+        if fixed.saturating_add(bytes) > most {
+            let error = InputError::new(format!(
+                "{fixed} bytes of static and {bytes} of dynamic shared memory are more than the {most} that a block can \
+                 have on {}",
+                machine.arch()
+            ));
+            return Err(error.help(self.other_gpu()));
+        }
+        if given.is_none() && is_used {
             self.assume(format!("dynamic shared memory is as large as the hardware allows ({bytes} bytes)"));
         }
         if let Some(base) = region {
             self.layout.resize(base, bytes);
         }
-        Ok(bytes)
+        Ok([given.unwrap_or(0), bytes])
     }
 
     /// The address of what the driver sets up for a cooperative launch, and null for any other.

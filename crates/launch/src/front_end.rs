@@ -1,6 +1,6 @@
 //! What a front end tells about its kernels.
 
-use crate::{BlockBound, Layout, Params};
+use crate::{BlockBound, Layout, Machine, Params};
 use scopewise_program::{InputError, Instr, Site};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -19,8 +19,8 @@ pub trait FrontEnd {
     /// Whose limits apply to a launch.
     fn vendor(&self) -> Vendor;
 
-    /// The most shared memory that a block can have, in bytes.
-    fn max_shared_bytes(&self) -> u64;
+    /// The GPU that it was compiled for.
+    fn machine(&self) -> Machine;
 
     /// The kernels that the file defines.
     fn kernels(&self) -> Vec<Kernel<'_>>;
@@ -59,4 +59,8 @@ pub struct Body {
     pub param_offsets: BTreeSet<u32>,
     /// For each parameter whose address is taken, the base from [`Layout::reserve`] at which its bytes belong.
     pub param_regions: BTreeMap<usize, u64>,
+    /// Whether it can notice other blocks of its cluster.
+    pub uses_clusters: bool,
+    /// The most registers that it lets the assembler give a thread.
+    pub max_registers: Option<u32>,
 }

@@ -7,6 +7,10 @@ use std::collections::BTreeMap;
 
 /// Compilers rely on shared addresses having 24 bits.
 const SHARED_OFFSETS: u64 = 1 << 24;
+/// A block's shared memory starts at a multiple of this, so a variable keeps its offset's remainder by it.
+const SHARED_BASE_ALIGN: u64 = 1 << 10;
+/// ptxas aligns dynamic shared memory to at least this.
+const DYNAMIC_ALIGN: u64 = 16;
 /// Functions have addresses from here on, where there is no memory.
 const FUNCTIONS: u64 = LOCAL_WINDOW + WINDOW_BYTES;
 
@@ -58,8 +62,8 @@ pub struct Variable<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Dynamic {
     Bytes(u64),
-    /// All that the static variables of this kernel leave.
-    Rest(usize),
+    /// All that the static variables of this kernel leave of so many bytes.
+    Rest(usize, u64),
 }
 
 /// What one lowering took from the layout.
@@ -76,7 +80,16 @@ pub(crate) struct Usage {
 enum Key {
     Single(u32),
     OnGpu(u32, u32),
-    Dynamic(Dynamic),
+    /// These two also have the remainder of their packed offset, which depends on the kernel.
+    Shared(u32, u64),
+    Dynamic(Dynamic, u64),
+}
+
+/// Where the assembler puts the shared variables of one kernel.
+struct Packing {
+    offsets: FxHashMap<u32, u64>,
+    /// The offset of dynamic shared memory.
+    dynamic: u64,
 }
 
 /// The memory of a program under construction.
@@ -92,21 +105,53 @@ pub struct Layout {
     gpu: u32,
     dynamic: Dynamic,
     named: FxHashSet<u32>,
+    packing: Option<Packing>,
     pub(crate) usage: Usage,
 }
 
 impl Layout {
     /// An empty layout, for blocks with at most so much shared memory.
     pub fn new(max_shared_bytes: u64) -> Self {
-        let (regions, homes, addresses, named, usage) = Default::default();
-        let dynamic = Dynamic::Rest(0);
-        Layout { max_shared_bytes, regions, homes, addresses, globals: 0, shared_end: 0, gpu: 0, dynamic, named, usage }
+        let (regions, homes, addresses, named, packing, usage) = Default::default();
+        let dynamic = Dynamic::Rest(0, max_shared_bytes);
+        Layout {
+            max_shared_bytes,
+            regions,
+            homes,
+            addresses,
+            globals: 0,
+            shared_end: 0,
+            gpu: 0,
+            dynamic,
+            named,
+            packing,
+            usage,
+        }
     }
 
     /// Starts a lowering for this GPU.
-    pub(crate) fn begin(&mut self, gpu: u32, dynamic: Dynamic) {
-        (self.gpu, self.dynamic, self.usage) = (gpu, dynamic, Usage::default());
+    pub(crate) fn begin(&mut self, gpu: u32, max_shared_bytes: u64, dynamic: Dynamic) {
+        (self.gpu, self.max_shared_bytes, self.dynamic) = (gpu, max_shared_bytes, dynamic);
+        (self.usage, self.packing) = Default::default();
         self.named.clear();
+    }
+
+    /// Packs the shared variables of the kernel at hand in this order, with dynamic memory last, as ptxas does. They
+    /// still lie far apart, but each has only the alignment that it gets there. Without this call all are well aligned.
+    pub fn pack<'a>(&mut self, variables: impl IntoIterator<Item = (u32, Variable<'a>)>) {
+        let (mut offsets, mut end, mut dynamic_align) = (FxHashMap::default(), 0_u64, None);
+        let after = |end: u64, align: u64| end.checked_next_multiple_of(align).unwrap_or(u64::MAX);
+        for (id, variable) in variables {
+            if variable.storage == Storage::Shared {
+                let offset = after(end, variable.align);
+                offsets.insert(id, offset);
+                end = offset.saturating_add(variable.bytes);
+            } else if variable.storage == Storage::DynamicShared {
+                dynamic_align = dynamic_align.max(Some(variable.align.max(DYNAMIC_ALIGN)));
+            }
+        }
+        self.usage.static_shared = after(end, dynamic_align.unwrap_or(1));
+        self.packing = Some(Packing { offsets, dynamic: self.usage.static_shared });
     }
 
     /// The base for a new global region.
@@ -133,28 +178,36 @@ impl Layout {
     /// The generic address of the variable that the front end numbers `id`, and whether it has only now been made. If
     /// so, the addresses in its initialiser are still to be filled in with [`patch`](Self::patch).
     pub fn variable(&mut self, id: u32, variable: &Variable<'_>) -> Result<(u64, bool), InputError> {
+        let packed = self.packing.as_ref().and_then(|packing| match variable.storage {
+            Storage::DynamicShared => Some(packing.dynamic),
+            _ => packing.offsets.get(&id).copied(),
+        });
+        let remainder = packed.unwrap_or(0) % SHARED_BASE_ALIGN;
         let key = match variable.storage {
             Storage::Device | Storage::Constant => Key::OnGpu(id, self.gpu),
-            Storage::DynamicShared => Key::Dynamic(self.dynamic),
-            Storage::Managed | Storage::Shared | Storage::ReservedShared => Key::Single(id),
+            Storage::DynamicShared => Key::Dynamic(self.dynamic, remainder),
+            Storage::Shared => Key::Shared(id, remainder),
+            Storage::Managed | Storage::ReservedShared => Key::Single(id),
         };
         let known = self.addresses.get(&key).copied();
-        let base = known.map_or_else(|| self.make(variable), Ok)?;
+        let base = known.map_or_else(|| self.make(variable, remainder), Ok)?;
         self.addresses.insert(key, base);
         match variable.storage {
             Storage::Device | Storage::Constant => self.usage.per_gpu = true,
             Storage::DynamicShared => self.usage.dynamic_shared = Some(base),
-            Storage::Shared if self.named.insert(id) => self.usage.static_shared += variable.bytes,
+            Storage::Shared if packed.is_none() && self.named.insert(id) => self.usage.static_shared += variable.bytes,
             _ => {}
         }
         Ok((base, known.is_none()))
     }
 
-    fn make(&mut self, variable: &Variable<'_>) -> Result<u64, InputError> {
+    fn make(&mut self, variable: &Variable<'_>, remainder: u64) -> Result<u64, InputError> {
         let name = crate::names::variable(variable.symbol);
         let (name, home) = match variable.storage {
-            Storage::Shared | Storage::ReservedShared => return self.shared(name, variable.bytes, variable.align),
-            Storage::DynamicShared => return self.shared(name, self.max_shared_bytes, 1),
+            Storage::Shared | Storage::ReservedShared => {
+                return self.shared(name, variable.bytes, variable.align, remainder);
+            }
+            Storage::DynamicShared => return self.shared(name, self.max_shared_bytes, variable.align, remainder),
             Storage::Managed => (name, Home::Managed),
             _ if self.gpu == 0 => (name, Home::Gpu(0)),
             _ => (format!("{name}@gpu{}", self.gpu), Home::Gpu(self.gpu)),
@@ -170,10 +223,10 @@ impl Layout {
         Ok(base)
     }
 
-    fn shared(&mut self, name: String, bytes: u64, align: u64) -> Result<u64, InputError> {
+    fn shared(&mut self, name: String, bytes: u64, align: u64, remainder: u64) -> Result<u64, InputError> {
         // The gaps start wider than any variable, and shrink so that hundreds of variables fit.
         let gap = (SHARED_OFFSETS - self.shared_end) / 64;
-        let offset = (self.shared_end + gap + 1).next_multiple_of(align.max(1 << 10));
+        let offset = (self.shared_end + gap + 1).next_multiple_of(align.max(SHARED_BASE_ALIGN)) + remainder;
         if bytes > self.max_shared_bytes {
             return Err(InputError::new(format!(
                 "`{name}` is larger than the {} KiB of shared memory that a block can have",

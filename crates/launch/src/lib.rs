@@ -1,23 +1,30 @@
 //! Puts kernels of any front end, their arguments and their threads into a program.
 //!
 //! A front end implements [`FrontEnd`]. [`launch`] then makes a program of one launch, and [`Builder`] one of several.
+//! [`Chooser`] fills in the sizes that a user left out.
 
 mod arg;
 mod builder;
 mod element;
 mod front_end;
 mod layout;
+mod machine;
 pub mod names;
 mod params;
+mod residency;
 mod shape;
+mod sizes;
 
 pub use arg::{Arg, Buffer, Number, Scalar};
-pub use builder::{Builder, Error, Processor, launch};
+pub use builder::{Builder, Error, Processor, launch, launch_on};
 pub use element::Element;
 pub use front_end::{Body, FrontEnd, Kernel, Vendor};
 pub use layout::{Home, Layout, Storage, Variable};
+pub use machine::{Assembler, Hardware, Machine, Residency, Resources};
 pub use params::{Arguments, Param, ParamKind, Params, Pointer};
+pub use residency::FIT_HELP;
 pub use shape::{BlockBound, check_shape};
+pub use sizes::{Chooser, Chosen, Omitted, Reads, Sizes};
 
 use scopewise_program::Program;
 use std::collections::BTreeMap;
@@ -64,6 +71,10 @@ pub struct Launched {
     pub program: Program,
     /// What was made up where the options were silent, each as a clause in lower case.
     pub assumptions: Vec<String>,
+    /// Why a GPU may refuse a launch, each with its index and as a clause in lower case.
+    pub doubts: Vec<(u32, String)>,
+    /// What the code of a launch by [`launch`] or [`launch_on`] reads of its sizes.
+    pub reads: Reads,
     /// By base, where each global region lives that was not made with [`Builder::buffer`].
     pub homes: BTreeMap<u64, Home>,
 }

@@ -6,7 +6,7 @@ use scopewise_program::InputError;
 
 const MAX_BLOCK_THREADS: u128 = 1024;
 /// More than 8 need a kernel attribute that is set on the host.
-const MAX_CLUSTER_BLOCKS: u128 = 16;
+pub(crate) const MAX_CLUSTER_BLOCKS: u128 = 16;
 
 /// What a kernel demands of its blocks. A GPU refuses a launch that goes against it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +112,7 @@ fn cluster(kernel: &Kernel<'_>, options: &LaunchOptions, wording: Wording) -> Re
     Ok(cluster)
 }
 
-fn typed([x, y, z]: [u32; 3]) -> String {
+pub(crate) fn typed([x, y, z]: [u32; 3]) -> String {
     if [y, z] == [1, 1] { x.to_string() } else { format!("{x},{y},{z}") }
 }
 

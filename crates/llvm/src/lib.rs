@@ -5,7 +5,7 @@ mod lower;
 mod syntax;
 mod target;
 
-use scopewise_launch::{BlockBound, Body, FrontEnd, Kernel, Layout, ParamKind, Params, Vendor};
+use scopewise_launch::{BlockBound, Body, FrontEnd, Kernel, Layout, Machine, ParamKind, Params, Vendor};
 use scopewise_program::InputError;
 use syntax::{Function, GlobalId, Pointee, Type, Unit};
 use target::{Family, Target};
@@ -58,8 +58,8 @@ impl FrontEnd for Module {
         Vendor::Amd
     }
 
-    fn max_shared_bytes(&self) -> u64 {
-        target::lds_bytes(self.arch().unwrap_or_default())
+    fn machine(&self) -> Machine {
+        Machine::new(Vendor::Amd, self.arch().unwrap_or_default())
     }
 
     fn kernels(&self) -> Vec<Kernel<'_>> {

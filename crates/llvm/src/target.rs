@@ -58,8 +58,3 @@ impl Target {
         }
     }
 }
-
-/// The most LDS that a workgroup can have.
-pub fn lds_bytes(cpu: &str) -> u64 {
-    if cpu == "gfx950" { 160 << 10 } else { 64 << 10 }
-}

@@ -1,10 +1,16 @@
-//! Reads a project file, which lists the kernels and launches of a repository.
+//! Reads a project file, which lists the kernels and launches of a repository, and the comments that allow a fault.
 //!
 //! `docs/ci.md` describes the format. Nothing here knows which files exist.
 
+mod allow;
+mod comments;
 mod parse;
 
+pub use allow::allowed;
+pub use comments::Syntax;
+use scopewise_report::FaultKind;
 pub use scopewise_scenario::At;
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// A project file.
@@ -27,6 +33,15 @@ pub struct Entry {
     pub settings: Vec<At<Setting>>,
     /// What each launch adds. An entry that lists none has one, at its own line, which adds nothing.
     pub launches: Vec<At<Vec<At<Setting>>>>,
+}
+
+/// A fault that does not count.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Allow {
+    /// Its kind.
+    pub kind: FaultKind,
+    /// The file and the line that it is allowed at; `None` for anywhere in the launch.
+    pub place: Option<(PathBuf, u32)>,
 }
 
 /// A key with its value. None names a program or gives a whole flag, since a project file comes with a repository.
@@ -56,6 +71,10 @@ pub enum Setting {
     Model(String),
     /// The name or the path of a platform.
     Platform(String),
+    /// Whether what is harmless but against the letter of the ISA is a fault.
+    Strict(bool),
+    /// One of the faults that an `allow` key or a comment names. Its path is from the project's directory.
+    Allow(Allow),
     /// Names that `--assume` takes.
     Assume(Vec<String>),
     /// A name that `--progress` takes.
@@ -82,6 +101,8 @@ impl Setting {
             Setting::Arch(_) => "arch",
             Setting::Model(_) => "model",
             Setting::Platform(_) => "platform",
+            Setting::Strict(_) => "strict",
+            Setting::Allow(_) => "allow",
             Setting::Assume(_) => "assume",
             Setting::Progress(_) => "progress",
             Setting::Resident(_) => "resident",
@@ -91,7 +112,7 @@ impl Setting {
 }
 
 /// Every key of a [`Setting`].
-pub const KEYS: [&str; 16] = [
+pub const KEYS: [&str; 18] = [
     "kernel",
     "grid",
     "block",
@@ -104,6 +125,8 @@ pub const KEYS: [&str; 16] = [
     "arch",
     "model",
     "platform",
+    "strict",
+    "allow",
     "assume",
     "progress",
     "resident",

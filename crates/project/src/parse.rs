@@ -1,8 +1,10 @@
 //! From text to a [`Project`].
 
-use crate::{At, Entry, KEYS, Project, Setting};
+use crate::{Allow, At, Entry, KEYS, Project, Setting, Syntax, allow};
 use scopewise_program::InputError;
+use scopewise_report::FaultKind;
 use scopewise_scenario::reading::{Lines, Parsed, Table, Value, compiler, document, extent, suggest, text_at};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 const VERSION: u64 = 1;
@@ -30,10 +32,52 @@ impl Project {
             return Err(format.error(format!("this scopewise reads project format {VERSION}, not {version}")));
         }
         only(&top, &["format", "defaults", "check"], &[], "a project file")?;
-        let defaults = top.read("defaults", |table| settings(&table.table()?, &[], "`[defaults]`"))?;
-        let entries = top.read("check", |check| tables(check, "[[check]]")?.iter().map(entry).collect())?;
+        let mut comments = Comments::of(text)?;
+        let defaults = top.read("defaults", |table| settings(&table.table()?, &[], "`[defaults]`", &mut comments))?;
+        let entries = top.read("check", |check| {
+            tables(check, "[[check]]")?.iter().map(|table| entry(table, &mut comments)).collect()
+        })?;
         let entries = entries.ok_or_else(|| InputError::at(1, "the project lists nothing to check").help(EXAMPLE))?;
+        comments.finish()?;
         Ok(Project { defaults: defaults.unwrap_or_default(), entries })
+    }
+}
+
+/// The `scopewise: allow` comments, by the line that each is for.
+struct Comments {
+    kinds: BTreeMap<u32, BTreeSet<FaultKind>>,
+    used: BTreeSet<u32>,
+}
+
+impl Comments {
+    fn of(text: &str) -> Parsed<Comments> {
+        let mut kinds = BTreeMap::<_, BTreeSet<_>>::new();
+        for At { line, value } in allow::allowed(text, Syntax::Toml)? {
+            kinds.entry(line).or_default().insert(value);
+        }
+        Ok(Comments { kinds, used: BTreeSet::new() })
+    }
+
+    /// Those for the first line of `table` or for one of its keys. `[[check.launch]]` starts a table of its own.
+    fn of_table(&mut self, table: &Table<'_>) -> Vec<At<Setting>> {
+        let starts_launch = |value: &&Value<'_>| {
+            value.key == "launch" && value.as_list().is_some_and(|list| list.iter().any(|it| it.line == value.line))
+        };
+        let keys = table.entries.iter().filter(|value| !starts_launch(value)).map(|value| value.line);
+        let lines: BTreeSet<_> = keys.chain([table.line]).filter(|line| self.kinds.contains_key(line)).collect();
+        self.used.extend(&lines);
+        let kinds = lines.into_iter().flat_map(|line| self.kinds[&line].iter().map(move |&kind| (line, kind)));
+        kinds.map(|(line, kind)| At { line, value: Setting::Allow(Allow { kind, place: None }) }).collect()
+    }
+
+    fn finish(self) -> Parsed<()> {
+        match self.kinds.keys().find(|line| !self.used.contains(line)) {
+            Some(&line) => {
+                Err(InputError::at(line, "a `scopewise: allow` comment is for this line, which is no launch")
+                    .help("put it on or just above a `[[check]]`, a launch, or one of their keys"))
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -51,14 +95,14 @@ fn nothing(value: Value<'_>) -> InputError {
     value.error(format!("`{}` is empty, so nothing would be checked", value.key))
 }
 
-fn entry(table: &Table<'_>) -> Parsed<Entry> {
-    let own = settings(table, &["file", "exclude", "launch"], "a `[[check]]`")?;
+fn entry(table: &Table<'_>, comments: &mut Comments) -> Parsed<Entry> {
+    let own = settings(table, &["file", "exclude", "launch"], "a `[[check]]`", comments)?;
     let file = table.need("file", "a `[[check]]`", "\"kernels/*.cu\"")?;
     let files = texts(file)?;
     if files.is_empty() {
         return Err(nothing(file).help("give a path or a glob, or a list of them"));
     }
-    let launch = |table: &Table<'_>| Ok(At { line: table.line, value: settings(table, &[], "a launch")? });
+    let launch = |table: &Table<'_>| Ok(At { line: table.line, value: settings(table, &[], "a launch", comments)? });
     let launches = table.read("launch", |list| tables(list, "[[check.launch]]")?.iter().map(launch).collect())?;
     Ok(Entry {
         files,
@@ -94,10 +138,10 @@ fn only(table: &Table<'_>, own: &[&str], settings: &[&str], what: &str) -> Parse
 }
 
 /// The settings of a table that may have the keys `own` besides.
-fn settings(table: &Table<'_>, own: &[&str], what: &str) -> Parsed<Vec<At<Setting>>> {
+fn settings(table: &Table<'_>, own: &[&str], what: &str, comments: &mut Comments) -> Parsed<Vec<At<Setting>>> {
     only(table, own, &KEYS, what)?;
     let compiler = compiler(table)?.map(|at| at.value).unwrap_or_default();
-    let mut settings = Vec::new();
+    let mut settings = comments.of_table(table);
     for &value in &table.entries {
         let text = || text_at(value).map(|text| text.value);
         let setting = match value.key {
@@ -113,6 +157,13 @@ fn settings(table: &Table<'_>, own: &[&str], what: &str) -> Parsed<Vec<At<Settin
             "arch" => Setting::Arch(text()?),
             "model" => Setting::Model(text()?),
             "platform" => Setting::Platform(text()?),
+            "strict" => Setting::Strict(value.flag()?),
+            "allow" => {
+                for one in value.as_list().unwrap_or_else(|| vec![value]) {
+                    settings.push(At { line: one.line, value: Setting::Allow(allowance(one)?) });
+                }
+                continue;
+            }
             "assume" => Setting::Assume(texts(value)?.into_iter().map(|name| name.value).collect()),
             "progress" => Setting::Progress(text()?),
             "resident" => Setting::Resident(value.whole(1..=u32::MAX)?),
@@ -122,6 +173,24 @@ fn settings(table: &Table<'_>, own: &[&str], what: &str) -> Parsed<Vec<At<Settin
         settings.push(At { line: value.line, value: setting });
     }
     Ok(settings)
+}
+
+/// A kind of fault, or a table that gives its place too.
+fn allowance(value: Value<'_>) -> Parsed<Allow> {
+    let kind = |value: Value<'_>| allow::kind(value.text()?, value.line);
+    if value.as_text().is_some() {
+        return Ok(Allow { kind: kind(value)?, place: None });
+    }
+    let example = "write \"race\", or { kind = \"race\", file = \"kernel.cu\", line = 12 }";
+    let (table, what) = (value.table().map_err(|_| value.expected("kinds of fault").help(example))?, "an `allow`");
+    table.only(&["kind", "file", "line"], what)?;
+    let kind = kind(table.need("kind", what, "\"race\"")?)?;
+    if table.entries.len() == 1 {
+        return Ok(Allow { kind, place: None });
+    }
+    let file = text_at(table.need("file", "an `allow` with a `line`", "\"kernel.cu\"")?)?;
+    let line = table.need("line", "an `allow` with a `file`", "12")?.whole(1..=u32::MAX)?;
+    Ok(Allow { kind, place: Some((file.value.into(), line)) })
 }
 
 fn argument(value: Value<'_>) -> Parsed<String> {

@@ -29,6 +29,8 @@ cluster = 2
 args = ["buf:8", -1, 2.0, true, 0xff]
 shared = 0
 cooperative = true
+strict = true
+allow = "hang"
 
 [[check]]
 file = "t.litmus"
@@ -39,7 +41,7 @@ fn every_key_is_read() {
     let Project { defaults, entries } = Project::parse(FULL).unwrap();
     assert_eq!((defaults[0].line, &defaults[0].value), (3, &Setting::TimeLimit(Duration::from_millis(500))));
     let lines: Vec<Vec<u32>> = entries.iter().map(|it| it.launches.iter().map(|at| at.line).collect()).collect();
-    assert_eq!(lines, [vec![18, 23], vec![28]]);
+    assert_eq!(lines, [vec![18, 23], vec![30]]);
     let launches = &entries[0].launches;
     assert_eq!(launches[0].value[0].value, Setting::Grid([2, 3, 1]));
     assert_eq!(launches[1].value[0].value, Setting::Args(["buf:8", "-1", "2.0", "1", "255"].map(String::from).into()));

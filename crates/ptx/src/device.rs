@@ -1,11 +1,15 @@
 //! What it takes to launch a kernel on a real GPU. The kernel may use instructions that are not modelled.
 
-use crate::syntax::{Operand, StateSpace, SymbolId, SymbolKind, TypeKind, Unit, Variable};
+use crate::reach::Reach;
+use crate::syntax::{StateSpace, SymbolKind, TypeKind, Variable};
 use crate::{Element, LaunchOptions, Module, launch};
 use scopewise_launch::{Buffer, FrontEnd, Layout, Params, Storage, check_shape, names};
 use scopewise_program::memory::Fill;
 use scopewise_program::{Failure, InputError, Op, Site};
 use std::collections::BTreeSet;
+
+/// More shared memory than any GPU gives a block. The one at hand may be newer than the code.
+const ANY_SHARED_BYTES: u64 = 1 << 20;
 
 /// A launch, laid out as the CUDA driver wants it.
 #[derive(Clone, Debug)]
@@ -89,7 +93,7 @@ impl Module {
         let mut arguments = params.arguments(&options.args).map_err(at_kernel)?;
         arguments.block.truncate(params.list.last().map_or(0, |last| last.offset as usize + last.bytes));
 
-        let Reach { symbols, specials } = Reach::from(unit, id);
+        let Reach { symbols, specials, .. } = Reach::from(unit, id);
         let variables = symbols.iter().filter_map(|&id| match &unit.symbol(id).kind {
             SymbolKind::Variable(variable) => Some((&*unit.symbol(id).name, variable)),
             _ => None,
@@ -121,36 +125,6 @@ impl Module {
     }
 }
 
-/// What a kernel names, itself or through other functions and initialisers.
-#[derive(Default)]
-struct Reach<'a> {
-    symbols: BTreeSet<SymbolId>,
-    specials: BTreeSet<&'a str>,
-}
-
-impl<'a> Reach<'a> {
-    fn from(unit: &'a Unit, kernel: SymbolId) -> Self {
-        let (mut reach, mut pending) = (Reach::default(), vec![kernel]);
-        while let Some(id) = pending.pop() {
-            if !reach.symbols.insert(id) {
-                continue;
-            }
-            if let SymbolKind::Variable(variable) = &unit.symbol(id).kind {
-                pending.extend(variable.relocations.iter().map(|relocation| relocation.symbol));
-            }
-            let statements = unit.function(id).into_iter().flat_map(|function| &function.statements);
-            for operand in statements.flat_map(|statement| &statement.operands) {
-                operand.leaves(&mut |leaf| match leaf {
-                    Operand::Symbol(symbol, _) => pending.push(*symbol),
-                    Operand::Special(name) => reach.specials.extend([&**name]),
-                    _ => {}
-                });
-            }
-        }
-        reach
-    }
-}
-
 /// Compilers declare every array and struct as bytes, so for those only the alignment hints at the elements.
 fn element(variable: &Variable) -> Element {
     let bytes = variable.ty.bytes;
@@ -166,7 +140,7 @@ fn element(variable: &Variable) -> Element {
 
 /// The driver is the judge of what can run, so a kernel that cannot be lowered just has no known traps.
 fn traps(module: &Module, kernel: usize, params: &Params) -> Vec<Site> {
-    let body = module.lower(kernel, params, &mut Layout::new(module.max_shared_bytes())).unwrap_or_default();
+    let body = module.lower(kernel, params, &mut Layout::new(ANY_SHARED_BYTES)).unwrap_or_default();
     let is_trap = |op: &Op| matches!(op, Op::Fail(failure) if !matches!(**failure, Failure::Assert(_)));
     let sites = body.instrs.iter().filter(|instr| is_trap(&instr.op)).map(|instr| &body.sites[instr.site.0 as usize]);
     // An inlined function's instruction comes up once for each call.

@@ -1,13 +1,12 @@
 //! What a launch needs to know about a module: its kernels, their parameters, and its variables.
 
-use crate::syntax::{Function, StateSpace, SymbolId, SymbolKind, TypeKind, Unit, Variable};
+use crate::reach::Reach;
+use crate::syntax::{Function, StateSpace, Symbol, SymbolId, SymbolKind, TypeKind, Unit, Variable};
 use crate::{Module, lower};
-use scopewise_launch::{BlockBound, Body, FrontEnd, Kernel, Layout, ParamKind, Params, Storage, Vendor};
+use scopewise_launch::{BlockBound, Body, FrontEnd, Kernel, Layout, Machine, ParamKind, Params, Storage, Vendor};
 use scopewise_program::InputError;
 use scopewise_program::memory::{self, SHARED_WINDOW};
 
-/// The most shared memory that a block can have on any GPU.
-const MAX_SHARED_BYTES: u64 = 227 << 10;
 /// What the driver sets aside in each block, where cooperative groups keep their scratch space.
 const RESERVED_SHARED_BYTES: u64 = 1 << 10;
 
@@ -19,6 +18,18 @@ impl Module {
     pub(crate) fn kernel(&self, index: usize) -> (SymbolId, &Function) {
         kernels(&self.0).nth(index).expect("the index is one of `kernels`")
     }
+
+    /// A kernel's variables in the order in which ptxas 13 places them: those of `.visible` and `.weak` declarations and
+    /// functions first, and otherwise as they are declared.
+    fn packing_order(&self, reach: &Reach<'_>) -> Vec<(u32, scopewise_launch::Variable<'_>)> {
+        let mut ids: Vec<_> = reach.symbols.iter().map(|&id| (self.0.symbol(id).line, id)).collect();
+        ids.sort_by_key(|&(line, id)| (!self.1.is_exported(line), line, id));
+        let variable = |(_, id)| match self.0.symbol(id) {
+            Symbol { name, kind: SymbolKind::Variable(variable), .. } => Some((id.0, describe(name, variable))),
+            _ => None,
+        };
+        ids.into_iter().filter_map(variable).collect()
+    }
 }
 
 impl FrontEnd for Module {
@@ -26,8 +37,8 @@ impl FrontEnd for Module {
         Vendor::Nvidia
     }
 
-    fn max_shared_bytes(&self) -> u64 {
-        MAX_SHARED_BYTES
+    fn machine(&self) -> Machine {
+        Machine::new(Vendor::Nvidia, &self.1.arch)
     }
 
     fn kernels(&self) -> Vec<Kernel<'_>> {
@@ -53,7 +64,13 @@ impl FrontEnd for Module {
     }
 
     fn lower(&self, kernel: usize, params: &Params, layout: &mut Layout) -> Result<Body, InputError> {
-        lower::lower(&self.0, self.kernel(kernel), params, layout)
+        let (id, function) = self.kernel(kernel);
+        let reach = Reach::from(&self.0, id);
+        layout.pack(self.packing_order(&reach));
+        let body = lower::lower(&self.0, (id, function), params, layout)?;
+        let limit = function.directives.iter().find(|directive| &*directive.name == "maxnreg");
+        let max_registers = limit.and_then(|limit| (*limit.values.first()?).try_into().ok());
+        Ok(Body { uses_clusters: reach.uses_clusters(), max_registers, ..body })
     }
 }
 
@@ -84,6 +101,17 @@ pub fn storage(variable: &Variable) -> Storage {
     }
 }
 
+fn describe<'a>(symbol: &'a str, variable: &'a Variable) -> scopewise_launch::Variable<'a> {
+    let contents = (!variable.external).then_some(&variable.contents[..]);
+    scopewise_launch::Variable {
+        symbol,
+        storage: storage(variable),
+        bytes: variable.bytes,
+        align: variable.align,
+        contents,
+    }
+}
+
 /// The generic address of a variable or a function.
 pub fn address(unit: &Unit, layout: &mut Layout, id: SymbolId) -> Result<u64, InputError> {
     let mut unlinked = Vec::new();
@@ -111,15 +139,8 @@ fn place<'a>(
 ) -> Result<u64, InputError> {
     let symbol = unit.symbol(id);
     let SymbolKind::Variable(variable) = &symbol.kind else { return Ok(Layout::function(unit.resolve(id).0)) };
-    let described = scopewise_launch::Variable {
-        symbol: &symbol.name,
-        storage: storage(variable),
-        bytes: variable.bytes,
-        align: variable.align,
-        contents: (!variable.external).then_some(&variable.contents),
-    };
     let at_declaration = |error| InputError { line: Some(symbol.line), ..error };
-    let (base, is_new) = layout.variable(id.0, &described).map_err(at_declaration)?;
+    let (base, is_new) = layout.variable(id.0, &describe(&symbol.name, variable)).map_err(at_declaration)?;
     unlinked.extend(is_new.then_some((base, variable)));
     Ok(base)
 }

@@ -3,8 +3,10 @@
 mod arith;
 mod device;
 mod launch;
+mod linkage;
 mod lower;
 mod outline;
+mod reach;
 mod syntax;
 
 pub use device::{DeviceBuffer, DeviceLaunch, DeviceVariable};
@@ -15,12 +17,12 @@ use scopewise_program::InputError;
 
 /// A parsed PTX file.
 #[derive(Debug)]
-pub struct Module(syntax::Unit);
+pub struct Module(syntax::Unit, linkage::Linkage);
 
 impl Module {
     /// Reads the text of a PTX file.
     pub fn parse(text: &str) -> Result<Module, InputError> {
-        syntax::parse(text).map(Module)
+        syntax::parse(text).map(|unit| Module(unit, linkage::Linkage::of(text)))
     }
 
     /// Whether it has a function or a variable of this name, as written.

@@ -4,8 +4,8 @@ use crate::fit::{self, at};
 use crate::format::{Action, Call};
 use crate::order::{Order, Work};
 use crate::reach::{Effects, Reach};
-use crate::{Scenario, coarse, host, transfer};
-use scopewise_launch::{Builder, FrontEnd, Launched, Processor, Vendor};
+use crate::{Scenario, coarse, host, prefetch, transfer};
+use scopewise_launch::{Builder, FrontEnd, Hardware, Launched, Processor, Vendor};
 use scopewise_platform::{Allocation, Memory, Platform};
 use scopewise_program::{InputError, Launch, Place, Program, ThreadId};
 use std::collections::HashMap;
@@ -58,11 +58,22 @@ fn blame(error: scopewise_launch::Error, line: u32, call: &Call) -> Error {
 impl Scenario {
     /// Makes the program. `file` is what the sites of its transfers call the scenario.
     pub fn build(&self, front_end: &dyn FrontEnd, platform: &Platform, file: &str) -> Result<System, Error> {
+        self.build_on(front_end, platform, Hardware::default(), file)
+    }
+
+    /// The same, with more said about the platform's GPUs.
+    pub fn build_on<'a>(
+        &self,
+        front_end: &'a dyn FrontEnd,
+        platform: &Platform,
+        hardware: Hardware<'a>,
+        file: &str,
+    ) -> Result<System, Error> {
         self.check_fit(front_end.vendor(), platform, None).map_err(Error::Scenario)?;
-        let (mut builder, order) = (Builder::new(front_end), Order::of(&self.steps));
+        let (mut builder, order) = (Builder::on(front_end, hardware), Order::of(&self.steps));
         let bases = self.allocate(&mut builder);
         let works = launch(&mut builder, &order, &bases, file)?;
-        let Launched { mut program, homes, assumptions, .. } = builder.finish();
+        let Launched { mut program, homes, assumptions, doubts: may_fail, .. } = builder.finish();
 
         tell_apart(&mut program, &order, &works);
 
@@ -102,10 +113,18 @@ impl Scenario {
         }
 
         let mut assumptions = [self.assumptions(platform), assumptions].concat();
-        let doubts = match front_end.vendor() {
+        let mut doubts = match front_end.vendor() {
             Vendor::Amd => coarse::doubts(&self.buffers, &reach, platform, &mut assumptions),
-            Vendor::Nvidia => host::doubts(&self.buffers, &order, platform),
+            Vendor::Nvidia => {
+                let prefetches = prefetch::doubts(self, platform).map_err(Error::Scenario)?;
+                [host::doubts(&self.buffers, &order, platform), prefetches].concat()
+            }
         };
+        doubts.extend(may_fail.into_iter().map(|(launch, message)| {
+            let steps = vec![(order.work[works[launch as usize]].step.line, "makes the launch".to_owned())];
+            Doubt { message, steps, help: scopewise_launch::FIT_HELP.to_owned() }
+        }));
+        doubts.dedup();
         Ok(System { program, assumptions, doubts })
     }
 

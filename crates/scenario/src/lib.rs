@@ -10,6 +10,7 @@ mod host;
 mod order;
 #[doc(hidden)]
 mod parse;
+mod prefetch;
 mod reach;
 mod transfer;
 

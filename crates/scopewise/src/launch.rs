@@ -1,5 +1,6 @@
 //! The options that describe a kernel's launch.
 
+use scopewise_launch::Omitted;
 use scopewise_program::InputError;
 use scopewise_ptx::{Arg, LaunchOptions};
 
@@ -11,13 +12,13 @@ pub struct Options {
     /// The kernel, mangled or not; needed only if there are several
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
-    /// The number of blocks [default: 1]
+    /// The number of blocks [default: two if the code reads it, and otherwise 1; for `run`, 1]
     #[arg(long, value_name = "X[,Y[,Z]]", allow_negative_numbers = true)]
     pub grid: Option<String>,
-    /// The number of threads in a block [default: 1]
+    /// The number of threads in a block [default: two warps if the code reads it, and otherwise 1; for `run`, 1]
     #[arg(long, value_name = "X[,Y[,Z]]", allow_negative_numbers = true)]
     pub block: Option<String>,
-    /// The number of blocks in a cluster [default: what the kernel requires, or 1]
+    /// The number of blocks in a cluster [default: what the kernel requires; else two if the code uses clusters; for `run`, 1]
     #[arg(long, value_name = "X[,Y[,Z]]", allow_negative_numbers = true)]
     pub cluster: Option<String>,
     /// A parameter's value, once for each parameter [default: each pointer is its own zeroed buffer]
@@ -40,6 +41,10 @@ impl Options {
             ("--shared", self.shared.as_ref()),
         ];
         options.into_iter().find_map(|(name, value)| value.map(|_| name))
+    }
+
+    pub fn omitted(&self) -> Omitted {
+        Omitted { grid: self.grid.is_none(), block: self.block.is_none() }
     }
 
     pub fn parse(&self) -> Result<LaunchOptions, InputError> {

@@ -4,6 +4,7 @@
 //! file of ours that includes the source, and `-I` and `-D` reach the preprocessor in a response file.
 
 mod copy;
+mod ptxas;
 mod wheel;
 
 use crate::files;
@@ -44,7 +45,7 @@ pub struct Options {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<OsString>,
-    /// The architecture to compile for [default: sm_90; for HIP the platform's, or gfx90a]
+    /// The architecture to compile for, whose limits apply to a launch [default: sm_90; for HIP the platform's, or gfx90a]
     #[arg(long, value_name = "ARCH")]
     pub arch: Option<String>,
     /// Pass one more argument to nvcc, as it is
@@ -69,9 +70,9 @@ impl Options {
         options
     }
 
-    /// Whether any option is given that changes what a source compiles to.
+    /// Whether any option but `--arch` is given that changes what a source compiles to.
     pub fn shapes_code(&self) -> bool {
-        self.arch.is_some() || [&self.includes, &self.defines, &self.flags].iter().any(|given| !given.is_empty())
+        [&self.includes, &self.defines, &self.flags].iter().any(|given| !given.is_empty())
     }
 
     /// Compiles `source`; `None` if `progress` was stopped first.
@@ -130,14 +131,9 @@ impl Options {
     }
 
     fn find(&self) -> Result<PathBuf, InputError> {
-        let variable = |name: &&str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let toolkits = TOOLKIT_VARIABLES.iter().filter_map(variable).map(|root| root.join("bin"));
-        let path = env::var_os("PATH").unwrap_or_default();
-        let directories = toolkits.chain(env::split_paths(&path));
-        let program = format!("nvcc{}", env::consts::EXE_SUFFIX);
         let named = self.nvcc.clone().or_else(|| COMPILER_VARIABLES.iter().find_map(variable));
         named
-            .or_else(|| directories.map(|directory| directory.join(&program)).find(|nvcc| nvcc.is_file()))
+            .or_else(|| toolkit_program("nvcc"))
             // Last, since a verdict is about one compiler's code, and the user's own is the one that they ship with.
             .or_else(wheel::find)
             .ok_or_else(|| InputError::new("a .cu file needs nvcc, and none was found").help(HOW_TO_GET))
@@ -150,6 +146,17 @@ impl Options {
         let given = includes.chain(defines).filter(|(_, value)| !value.is_empty());
         given.flat_map(|(flag, value)| quoted(flag, value)).collect()
     }
+}
+
+fn variable(name: &&str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// A program of the toolkit that a variable names, or else on PATH.
+fn toolkit_program(name: &str) -> Option<PathBuf> {
+    let toolkits = TOOLKIT_VARIABLES.iter().filter_map(variable).map(|root| root.join("bin"));
+    let (path, name) = (env::var_os("PATH").unwrap_or_default(), format!("{name}{}", env::consts::EXE_SUFFIX));
+    toolkits.chain(env::split_paths(&path)).map(|directory| directory.join(&name)).find(|program| program.is_file())
 }
 
 /// One line that holds `flag` and `value` as one string, for a response file or for C.

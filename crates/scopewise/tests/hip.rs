@@ -39,7 +39,7 @@ fn an_old_clang_compiles_for_another_architecture_and_the_report_says_so() -> Re
     fs::set_permissions(&clang, fs::Permissions::from_mode(0o755))?;
     fs::write(&source, "")?;
     let report = |option: &str| {
-        let options = [format!("--clang={}", clang.display()), option.to_owned()];
+        let options = [format!("--clang={}", clang.display()), "--block=8".to_owned(), option.to_owned()];
         check(Path::new(env!("CARGO_BIN_EXE_scopewise")), std::slice::from_ref(&source), &options)
             .map(|all| all[0].clone())
     };

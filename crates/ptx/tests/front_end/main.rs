@@ -10,4 +10,5 @@ mod errors;
 mod instructions;
 mod launches;
 mod machine;
+mod packing;
 mod syntax;

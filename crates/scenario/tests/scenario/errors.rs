@@ -127,6 +127,23 @@ fn only_one_nvidia_gpu_needs_no_platform() {
 }
 
 #[test]
+fn a_prefetch_needs_concurrent_managed_access() {
+    let platform = |keys: &str| format!("format = 1\nvendor = 'nvidia'\n[[gpu]]\n{keys}");
+    let scenario = |memory, step| text(&format!("m = {{ bytes = 8, memory = '{memory}' }}"), &[step]);
+    let (there, back) = (scenario("managed", "prefetch = 'm'"), scenario("managed", "prefetch = 'm'; to = 'host'"));
+    for text in [&there, &back] {
+        let text = format!("{text}[[step]]\nlaunch = 'idle'\n");
+        let doubts = |keys| build_text(&platform(keys), &text).unwrap().doubts.len();
+        refused(&platform("concurrent_managed_access = false"), &text, 5, "fails without `concurrent_managed_access`");
+        assert_eq!([doubts("concurrent_managed_access = true"), doubts("")], [0, 1]);
+        assert_eq!(doubts("concurrent_managed_access = true\nunconfirmed = ['concurrent_managed_access']"), 1);
+    }
+    let system = scenario("system", "prefetch = 'm'") + "[[step]]\nlaunch = 'idle'\n";
+    refused("single-gpu", &system, 5, "fails without `pageable_memory_access`");
+    assert!(build_text("grace-hopper", &system).is_ok());
+}
+
+#[test]
 fn line_ends_and_a_byte_order_mark_change_nothing() {
     let windows = format!("\u{feff}{}", text(A, &["launch = 'idle' # é; \tgpu = 8"]).replace('\n', "\r\n"));
     refused("pcie-peers", &windows, 6, "has no GPU 8");

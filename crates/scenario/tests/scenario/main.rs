@@ -40,8 +40,8 @@ impl FrontEnd for Code {
         self.1
     }
 
-    fn max_shared_bytes(&self) -> u64 {
-        self.0.max_shared_bytes()
+    fn machine(&self) -> scopewise_launch::Machine {
+        self.0.machine()
     }
 
     fn kernels(&self) -> Vec<Kernel<'_>> {

@@ -124,7 +124,7 @@ impl Check {
         self.set("-I", directory.as_ref())
     }
 
-    /// The architecture to compile for, such as `sm_80` or `gfx90a`.
+    /// The architecture to compile for, whose limits apply to the launch, such as `sm_80` or `gfx90a`.
     pub fn arch(self, arch: impl AsRef<str>) -> Check {
         self.set("--arch", arch.as_ref())
     }
@@ -137,6 +137,11 @@ impl Check {
     /// The machine: a built-in name, or the path of a platform file.
     pub fn platform(self, platform: impl AsRef<OsStr>) -> Check {
         self.set("--platform", platform)
+    }
+
+    /// Holds the code to the letter of the ISA, so that what is harmless on a GPU is a fault too.
+    pub fn strict(self) -> Check {
+        self.option("--strict")
     }
 
     /// Takes for granted something that the model does not promise, such as `same-value-writes`.

@@ -1,11 +1,14 @@
 //! Checks kernels with the fast search.
 
-use super::{Settings, remedy};
+use super::search::{Purpose, Search};
+use super::sizes::{self, Account};
+use super::waivers::Waivers;
+use super::{Settings, hardware, remedy};
 use crate::batch::Job;
 use crate::{clang, files, nvcc};
-use scopewise_launch::{FrontEnd, Launched, Vendor};
+use scopewise_launch::{Assembler, Chooser, FIT_HELP, FrontEnd, Hardware, LaunchOptions, Launched, Sizes, Vendor};
 use scopewise_platform::Platform;
-use scopewise_program::{InputError, Program};
+use scopewise_program::InputError;
 use scopewise_remedy::Draft;
 use scopewise_report::{Failure, Findings, Gap, Goal, LaunchSummary, Report, Shape, Source};
 use scopewise_scenario::{check_cooperative, check_vendor, place_launch};
@@ -100,9 +103,36 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
     let Some(kernels) = load((&job.path, language), (settings.nvcc, settings.clang), platform, job, report)? else {
         return Ok(());
     };
-    let names = files::source_names(&*kernels.front_end, &settings.launch, &job.path)?;
-    let mut launched = launch(&*kernels.front_end, None, settings)?;
-    names.apply(&mut launched.program);
+    let (front_end, text) = (&*kernels.front_end, &report.sources.input.text);
+    let names = files::source_names(front_end, &settings.launch, &job.path)?;
+    let launch_text = |front_end: &dyn FrontEnd, text: &str, options: &LaunchOptions, job: &Job| {
+        let assemble = |kernel: &str, arch: &str| settings.nvcc.assemble(text, kernel, arch, &job.progress);
+        let mut launched = launch_with(front_end, options, settings, (vendor == Vendor::Nvidia).then_some(&assemble))?;
+        names.apply(&mut launched.program);
+        Ok(launched)
+    };
+    let launch_at = |sizes: Sizes| launch_text(front_end, text, &sizes.of(&settings.launch), job);
+    let mut chooser = Chooser::new(front_end, &settings.launch, settings.omitted)?;
+    let first = sizes::first(&mut chooser, &launch_at)?;
+    let waivers = Waivers::read(&first.1.program, (&job.path, language), settings.allow)?;
+    let (own, search) =
+        (waivers.of(text)?, Search { model, settings, is_bounded: !chooser.chosen(first.0).is_empty() });
+    let run = |launched: &Launched, waivers, purpose, job: &Job| {
+        let mut findings = search.run(&launched.program, waivers, purpose, job);
+        let gap = |(_, doubt): &(u32, String)| Gap {
+            message: doubt.clone(),
+            culprits: Vec::new(),
+            help: Some(FIT_HELP.to_owned()),
+        };
+        findings.gaps.extend(launched.doubts.iter().map(gap));
+        findings
+    };
+    // `fix` and `relax` make their own searches, and need one here only to try the sizes.
+    let (sizes::Trial { sizes, launched, findings }, account) = if settings.goal.is_some() && !search.is_bounded {
+        (sizes::Trial { sizes: first.0, launched: first.1, findings: Findings::default() }, Account::default())
+    } else {
+        sizes::settle(&chooser, first, &launch_at, &|launched| run(launched, own.clone(), Purpose::Report, job))
+    };
     report.launch = launched.program.launches.first().map(|launch| LaunchSummary {
         kernel: launch.name.clone(),
         grid: launch.grid,
@@ -110,15 +140,17 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
         cluster: launch.cluster,
     });
     if let Some(goal) = settings.goal {
+        let settings = &Settings { launch: sizes.of(&settings.launch), ..settings.clone() };
         let sources = |name: &str| Some(files::find_source(name, job.path.parent()?)?.1);
-        let draft = Draft::kernel(&report.sources.input.text, launched.program, &sources)?;
+        let draft = Draft::kernel(text, launched.program, &sources)?;
         let check: remedy::Check = &|text, variant, job| {
-            let shape = variant.map(|variant| variant.shape);
-            shape.map_or(Ok(()), |(grid, _)| fits(grid))?;
-            let mut launched = launch(&files::parse_ptx(text, &job.path)?, shape, settings)?;
-            names.apply(&mut launched.program);
+            let options = reshaped(&settings.launch, variant.map(|variant| variant.shape));
+            fits(options.grid)?;
+            let mut launched = launch_text(&files::parse_ptx(text, &job.path)?, text, &options, job)?;
             variant.inspect(|variant| variant.fill(&mut launched.program));
-            Ok(search_counting(&launched.program, model, settings, job, variant.is_some_and(|it| it.counts_every_read)))
+            let purpose =
+                if variant.is_some_and(|it| it.counts_every_read) { Purpose::StrictTrial } else { Purpose::Trial };
+            Ok(run(&launched, waivers.of(text)?, purpose, job))
         };
         (report.remedy, report.findings) = match (goal, language) {
             (Goal::Fix, Language::Cuda) => remedy::repair(&draft, settings, job, &sources, check),
@@ -129,10 +161,12 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
             remedy.notes.insert(0, ONLY_THESE_ARGUMENTS.to_owned());
         }
     } else {
-        report.findings = search(&launched.program, model, settings, job);
+        report.findings = findings;
     }
+    account.add_to(&mut report.findings);
     report.findings.assumptions.splice(..0, kernels.assumptions.into_iter().chain(launched.assumptions));
-    if !language.is_compiled() && (settings.nvcc.shapes_code() || !settings.clang.flags.is_empty()) {
+    let ignores_arch = settings.nvcc.arch.is_some() && hardware::named(front_end, settings.nvcc).is_none();
+    if !language.is_compiled() && (ignores_arch || settings.nvcc.shapes_code() || !settings.clang.flags.is_empty()) {
         report.findings.assumptions.push(ALREADY_COMPILED.to_owned());
     }
     Ok(())
@@ -140,9 +174,23 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
 
 /// The launch that the options describe, with another grid and block if `shape` gives them.
 pub fn launch(front_end: &dyn FrontEnd, shape: Option<Shape>, settings: &Settings<'_>) -> Result<Launched, InputError> {
-    let mut options = settings.launch.clone();
-    (options.grid, options.block) = shape.unwrap_or((options.grid, options.block));
-    let mut launched = scopewise_launch::launch(front_end, &options)?;
+    launch_with(front_end, &reshaped(&settings.launch, shape), settings, None)
+}
+
+fn reshaped(options: &LaunchOptions, shape: Option<Shape>) -> LaunchOptions {
+    let (grid, block) = shape.unwrap_or((options.grid, options.block));
+    Sizes { grid, block, cluster: options.cluster }.of(options)
+}
+
+fn launch_with(
+    front_end: &dyn FrontEnd,
+    options: &LaunchOptions,
+    settings: &Settings<'_>,
+    assembler: Option<Assembler<'_>>,
+) -> Result<Launched, InputError> {
+    let hardware =
+        Hardware { assembler, ..hardware::of(front_end, settings.platform.as_ref(), settings.nvcc, settings) };
+    let mut launched = scopewise_launch::launch_on(front_end, hardware, options)?;
     match &settings.platform {
         Some(platform) => place_launch(&mut launched, platform)?,
         None => launched.assumptions.extend((front_end.vendor() == Vendor::Amd).then(|| NO_AMD_PLATFORM.to_owned())),
@@ -163,31 +211,4 @@ pub fn model<'a>(settings: &Settings<'a>, vendor: Vendor, report: &mut Report) -
     }
     report.model = Some(model.to_owned());
     Ok(model)
-}
-
-pub fn search(program: &Program, model: &str, settings: &Settings<'_>, job: &Job) -> Findings {
-    search_counting(program, model, settings, job, false)
-}
-
-fn search_counting(program: &Program, model: &str, settings: &Settings<'_>, job: &Job, every_read: bool) -> Findings {
-    let options = match model {
-        "ptx" => scopewise_fast::Options::default(),
-        "ptx-6.0" => scopewise_fast::Options::ptx_6_0(),
-        "amdgpu" => scopewise_fast::Options::amdgpu(),
-        _ => {
-            let gap = Gap {
-                message: format!("a kernel cannot be searched under `{model}`: that search has its axioms built in"),
-                culprits: Vec::new(),
-                help: Some(
-                    "use `--model ptx`, `ptx-6.0` or `amdgpu`, or reduce the kernel to a litmus test".to_owned(),
-                ),
-            };
-            return Findings { gaps: vec![gap], ..Findings::default() };
-        }
-    };
-    let options = settings.assumptions.iter().copied().fold(options, scopewise_fast::Options::assume);
-    let options = options.progress(settings.progress).every_read_counts(every_read);
-    // A trial of `fix` or `relax` is settled by its first fault.
-    let options = options.strict(settings.strict || every_read).first_fault_only(settings.goal.is_some());
-    scopewise_fast::search(program, &options.jobs(job.threads), &job.progress)
 }

@@ -2,11 +2,15 @@
 
 mod amd;
 mod compilations;
+mod hardware;
 mod kernel;
 mod litmus;
 mod project;
 pub mod remedy;
 mod scenario;
+mod search;
+mod sizes;
+mod waivers;
 
 use crate::batch::{self, Job};
 use crate::model::{self, Models};
@@ -15,11 +19,13 @@ pub use compilations::Compilations;
 use kernel::Language;
 pub use litmus::{assumptions, quantifier};
 use scopewise_fast::{Assumption, ForwardProgress};
-use scopewise_launch::LaunchOptions;
+use scopewise_launch::{LaunchOptions, Omitted, Residency};
 use scopewise_platform::Platform;
 use scopewise_program::InputError;
+use scopewise_project::Allow;
 use scopewise_report::{Failure, Goal, Report, Verdict};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 #[command(
@@ -64,7 +70,7 @@ pub struct Options {
     /// Launch cooperatively: all blocks are resident at once, and `grid.sync()` works
     #[arg(long, help_heading = "Launch")]
     cooperative: bool,
-    /// Which blocks are sure to run while others wait for them [default: fair]
+    /// Which blocks are sure to run while others wait for them [default: as many as the GPU holds, in order]
     #[arg(long, value_enum, help_heading = "Forward progress")]
     progress: Option<Progress>,
     /// Only so many blocks of a GPU are sure to be resident at once
@@ -74,11 +80,14 @@ pub struct Options {
     nvcc: nvcc::Options,
     #[command(flatten)]
     clang: clang::Options,
+    /// What a project file allows.
+    #[arg(skip)]
+    allow: Vec<Allow>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Progress {
-    /// Every block
+    /// Every block, however many there are
     Fair,
     /// What CUDA promises: a block that has started, or a whole cooperative grid
     Cuda,
@@ -101,18 +110,22 @@ enum Assume {
 }
 
 /// What the options mean, worked out once for all files.
+#[derive(Clone)]
 pub struct Settings<'a> {
-    models: Models,
+    models: Arc<Models>,
     /// What `--model` says, if it is given.
     named_model: Option<&'a str>,
     platform: Option<Platform>,
     launch: LaunchOptions,
+    omitted: Omitted,
     /// One of the options of a launch, if any is given.
     launch_option: Option<&'static str>,
     progress: ForwardProgress,
     strict: bool,
     assumptions: Vec<Assumption>,
+    allow: &'a [Allow],
     resident: Option<u32>,
+    residency: Residency,
     nvcc: &'a nvcc::Options,
     clang: &'a clang::Options,
     list_outcomes: bool,
@@ -151,7 +164,7 @@ pub fn fill(settings: &Result<Settings<'_>, Failure>, job: &Job, report: &mut Re
 }
 
 pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
-    let models = Models::load(args.model.as_deref())?;
+    let models = Arc::new(Models::load(args.model.as_deref())?);
     let mut launch = args.launch.parse()?;
     launch.cooperative = args.cooperative;
     let assumption = |assume: &Assume| match assume {
@@ -167,6 +180,7 @@ pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
         named_model: args.model.as_deref(),
         platform: args.platform.as_deref().map(platform::load).transpose()?,
         launch,
+        omitted: args.launch.omitted(),
         launch_option: args.launch_option(),
         progress: match (args.progress.unwrap_or(Progress::Fair), args.resident) {
             (Progress::Cuda, _) => ForwardProgress::Cuda,
@@ -175,7 +189,13 @@ pub fn settings(args: &Options) -> Result<Settings<'_>, Failure> {
         },
         strict: args.strict,
         assumptions: args.assume.iter().map(assumption).collect(),
+        allow: &args.allow,
         resident: args.resident,
+        residency: match (args.progress, args.resident) {
+            (_, Some(_)) => Residency::Stated,
+            (Some(Progress::Fair), None) => Residency::All,
+            _ => Residency::Occupancy,
+        },
         nvcc: &args.nvcc,
         clang: &args.clang,
         list_outcomes: true,

@@ -1,14 +1,16 @@
 //! Checks a scenario: several launches on a platform.
 
 use super::kernel::{self, Language};
-use super::{Settings, remedy};
+use super::search::{Purpose, Search};
+use super::waivers::Waivers;
+use super::{Settings, hardware, remedy};
 use crate::batch::Job;
 use crate::{files, platform};
-use scopewise_launch::FrontEnd;
+use scopewise_launch::{Assembler, FrontEnd, Hardware, Vendor};
 use scopewise_program::{InputError, Place, Site};
 use scopewise_remedy::Draft;
 use scopewise_report::{Failure, Findings, Gap, Report, Source, Step};
-use scopewise_scenario::{At, Doubt, Error, Scenario, System};
+use scopewise_scenario::{At, Compiler, Doubt, Error, Scenario, System};
 use std::path::Path;
 
 pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<(), Failure> {
@@ -51,27 +53,33 @@ pub fn check(settings: &Settings<'_>, job: &Job, report: &mut Report) -> Result<
     else {
         return Ok(());
     };
-    let build = |front_end: &dyn FrontEnd| {
-        scenario.build(front_end, &platform, &file).map_err(|error| match error {
+    let build = |front_end: &dyn FrontEnd, text: &str, job: &Job| {
+        let assemble: Assembler<'_> = &|kernel, arch| compiler.assemble(text, kernel, arch, &job.progress);
+        let assembler = (language.vendor() == Vendor::Nvidia).then_some(assemble);
+        let hardware = Hardware { assembler, ..hardware::of(front_end, Some(&platform), &compiler, settings) };
+        scenario.build_on(front_end, &platform, hardware, &file).map_err(|error| match error {
             Error::Scenario(error) => own(error),
             Error::Code(error) => error.into(),
         })
     };
-    let search = |system: System, job: &Job| -> Findings {
-        let mut findings = kernel::search(&system.program, model, settings, job);
+    let code = &report.sources.input.text;
+    let system = build(&*kernels.front_end, code, job)?;
+    let waivers = Waivers::read(&system.program, (&source, language), settings.allow)?;
+    let waived = waivers.of(code)?;
+    let search = |system: System, waivers, purpose, job: &Job| -> Findings {
+        let mut findings = Search { model, settings, is_bounded: false }.run(&system.program, waivers, purpose, job);
         findings.assumptions.splice(..0, system.assumptions);
         findings.gaps.extend(system.doubts.into_iter().map(|doubt| gap(doubt, &file)));
         findings
     };
-    let system = build(&*kernels.front_end)?;
     if let Some(goal) = settings.goal {
         let sources = |name: &str| Some(files::find_source(name, source.parent()?)?.1);
-        let draft = Draft::scenario(&report.sources.input.text, system.program, &sources)?;
+        let draft = Draft::scenario(code, system.program, &sources)?;
         (report.remedy, report.findings) = remedy::advise(goal, &draft, job, &|text, _, job| {
-            Ok(search(build(&scopewise_ptx::Module::parse(text)?)?, job))
+            Ok(search(build(&scopewise_ptx::Module::parse(text)?, text, job)?, waivers.of(text)?, Purpose::Trial, job))
         });
     } else {
-        report.findings = search(system, job);
+        report.findings = search(system, waived, Purpose::Report, job);
     }
     report.findings.assumptions.splice(..0, kernels.assumptions);
     files::add_sources(report, source.parent().unwrap_or(directory));
@@ -92,10 +100,14 @@ fn language(scenario: &Scenario, source: &Path) -> Result<Language, InputError> 
         InputError::at(*line, format!("the extension of `{name}` is not that of a file of kernels"))
             .help("a source is a .cu, .ptx, .hip or .ll file")
     })?;
+    // PTX can run on a newer GPU, which `arch` names.
+    let names_gpu = |it: &Compiler| {
+        language == Language::Ptx && it.defines.is_empty() && it.includes.is_empty() && it.arch.is_some()
+    };
     match &scenario.compiler {
-        Some(compiler) if !language.is_compiled() => {
+        Some(compiler) if !language.is_compiled() && !names_gpu(&compiler.value) => {
             Err(InputError::at(compiler.line, format!("this is for a compiler, and `{name}` is compiled already"))
-                .help("leave out `defines`, `includes` and `arch`"))
+                .help("leave out `defines` and `includes`, and for LLVM IR `arch` too"))
         }
         _ => Ok(language),
     }

@@ -8,6 +8,7 @@ mod completions;
 mod explain;
 mod library;
 mod litmus;
+mod machine;
 #[cfg(unix)]
 mod manual;
 mod mapping;
@@ -22,8 +23,10 @@ mod run_litmus;
 mod sarif;
 mod saved;
 mod scenarios;
+mod sizes;
 mod stopping;
 mod verdicts;
+mod waivers;
 
 use serde_json::Value;
 use std::fs;

@@ -47,7 +47,7 @@ fn the_file_is_found_above_or_named_and_its_paths_start_beside_it() {
         let run = Run::from(project.command(args).current_dir(project.0.path().join("a/b")).output().unwrap());
         run.expect(0, &["ok: ../../ok.ptx", "model ../../m.cat", "2 checks of 2 files: 2 ok"]);
     }
-    project.check(&["race.ptx", "--arg=buf", "--arg=0"]).expect(0, &["block 1"]);
+    project.check(&["race.ptx", "--arg=buf", "--arg=0", "--block=1"]).expect(0, &["block 1"]);
     project.check(&["t.litmus", "scopewise.toml"]).expect(2, &["a project file, not a scenario", "--project"]);
     project.check(&["--project", "s.toml"]).expect(2, &["a scenario, not a project"]);
     project.check(&["--project", "gone.toml"]).expect(2, &["gone.toml", "no such file"]);
@@ -174,7 +174,7 @@ fn the_command_line_has_the_last_word_or_is_refused() {
     for option in ["--kernel=k", "--grid=1", "--block=1", "--cluster=1", "--arg=1", "--shared=0", "--cooperative"] {
         project.check(&[option]).expect(2, &[option.split('=').next().unwrap(), "does not apply to a project"]);
     }
-    for option in ["-DA", "-Ia", "--arch=sm_80", "--nvcc-flag=-G", "--clang-flag=-O0"] {
+    for option in ["-DA", "-Ia", "--nvcc-flag=-G", "--clang-flag=-O0"] {
         project.check(&[option]).expect(2, &["applies to none"]);
     }
 }

@@ -105,7 +105,7 @@ fn a_plain_access_is_made_atomic_only_if_it_is_a_flag() {
 
 #[test]
 fn needless_fences_go_although_one_thread_was_given() {
-    let report = advise("relax", "needless");
+    let report = advise("relax", "needless --grid 1 --block 1");
     let (before, after) = (format!("before the ticket: {ACQ_REL}"), format!("after the ticket: {ACQ_REL}"));
     assert_edits(
         &report,

@@ -61,7 +61,7 @@ fn an_error_is_in_the_file_that_causes_it() {
         ("source = 'gone.ptx'", "launch = 'k'", "", "s.toml", 1, "in `gone.ptx`: cannot read"),
         ("source = 's.toml'", "launch = 'k'", "", "s.toml", 1, "not that of a file of kernels"),
         ("source = 'error.ptx'", "launch = 'k'", "", "error.ptx", 1, ""),
-        ("source = 'ok.ptx'\narch = 'sm_80'", "launch = 'k'", "", "s.toml", 2, "compiled already"),
+        ("source = 'ok.ptx'\ndefines = ['A']", "launch = 'k'", "", "s.toml", 2, "compiled already"),
         ("source = 'ok.ptx'\nplatform = 'nvlink'", "launch = 'k'", "", "s.toml", 2, "no platform `nvlink`"),
         ("source = 'ok.ptx'\nplatform = 'bad.toml'", "launch = 'k'", "", "bad.toml", 2, "intel"),
     ] {

@@ -57,6 +57,7 @@ impl Input {
             (Kind::Unusable, _) | (_, "model" | "platform" | "time_limit") => None,
             (Kind::Litmus, _) => Some("is a litmus test"),
             (Kind::Scenario { .. }, _) if LAUNCH_KEYS.contains(&key) => Some("is a scenario, with its own launches"),
+            (_, "arch") if self.language? == Language::Ptx => None,
             (_, "defines" | "includes" | "arch") if !self.language?.is_compiled() => Some("needs no compiler"),
             (_, "nvcc-flag") if self.language? != Language::Cuda => Some("needs no nvcc"),
             (_, "clang-flag") if self.language? != Language::Hip => Some("needs no clang"),

@@ -5,7 +5,7 @@ use crate::check::{Assume, Options, Progress};
 use crate::{launch, model, platform};
 use clap::ValueEnum;
 use scopewise_program::InputError;
-use scopewise_project::{At, Setting};
+use scopewise_project::{Allow, At, Setting};
 use scopewise_scenario::Compiler;
 use scopewise_scenario::reading::suggest;
 use std::path::Path;
@@ -39,6 +39,10 @@ pub fn validate(At { line, value }: &At<Setting>, directory: &Path) -> Result<()
                 .help("a path is relative to the project file")),
             None => Ok(()),
         },
+        Setting::Allow(Allow { place: Some((path, _)), .. }) if !directory.join(path).is_file() => {
+            Err(InputError::new(format!("there is no file `{}`", path.display()))
+                .help("a path is relative to the project file"))
+        }
         _ => Ok(()),
     };
     result.map_err(|error| InputError { line: Some(*line), ..error })
@@ -80,6 +84,7 @@ pub fn merge(
 ) -> Result<Options, InputError> {
     let (mut launch, mut cooperative, mut compiler) = (launch::Options::default(), false, Compiler::default());
     let (mut model, mut platform, mut assume, mut progress, mut resident) = (None, None, Vec::new(), None, None);
+    let (mut strict, mut allow) = (false, Vec::new());
     let typed = |[x, y, z]: [u32; 3]| Some(format!("{x},{y},{z}"));
     for setting in settings {
         match setting {
@@ -98,6 +103,10 @@ pub fn merge(
             Setting::Arch(arch) => compiler.arch = Some(arch),
             Setting::Model(name) => model = Some(model_path(&name, directory)),
             Setting::Platform(name) => platform = Some(platform::beside(&name, directory)),
+            Setting::Strict(flag) => strict = flag,
+            Setting::Allow(Allow { kind, place }) => {
+                allow.push(Allow { kind, place: place.map(|(path, line)| (directory.join(path), line)) });
+            }
             Setting::Assume(names) => {
                 assume = names.iter().map(|name| choice("assume", name)).collect::<Result<_, _>>()?;
             }
@@ -112,7 +121,7 @@ pub fn merge(
     Ok(Options {
         model: given.model.clone().or(model),
         platform: given.platform.clone().or(platform),
-        strict: given.strict,
+        strict: strict || given.strict,
         assume,
         launch,
         cooperative,
@@ -120,5 +129,6 @@ pub fn merge(
         resident: given.resident.filter(|_| takes("resident")).or(resident),
         nvcc: given.nvcc.after(&compiler, directory),
         clang: given.clang.clone(),
+        allow,
     })
 }

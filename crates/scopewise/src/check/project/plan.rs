@@ -42,7 +42,7 @@ impl Launch<'_> {
         options::merge(inherited.chain(self.stated().map(|at| at.value.clone())), given, &self.input, directory)
     }
 
-    /// Refuses a key that would be ignored, and a kernel that would get a single thread by oversight.
+    /// Refuses a key that would be ignored, and a kernel whose launch was forgotten.
     fn validate(self, line: u32) -> Result<Self, InputError> {
         for At { line, value } in self.stated() {
             if let Some(why) = self.input.refuses(value.key()) {

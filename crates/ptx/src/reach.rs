@@ -1,0 +1,46 @@
+//! What a kernel names, itself or through other functions and initialisers.
+
+use crate::syntax::{Operand, SymbolId, SymbolKind, Unit};
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+pub struct Reach<'a> {
+    pub symbols: BTreeSet<SymbolId>,
+    pub specials: BTreeSet<&'a str>,
+    opcodes: BTreeSet<&'a str>,
+}
+
+impl<'a> Reach<'a> {
+    pub fn from(unit: &'a Unit, kernel: SymbolId) -> Self {
+        let (mut reach, mut pending) = (Reach::default(), vec![kernel]);
+        while let Some(id) = pending.pop() {
+            if !reach.symbols.insert(id) {
+                continue;
+            }
+            if let SymbolKind::Variable(variable) = &unit.symbol(id).kind {
+                pending.extend(variable.relocations.iter().map(|relocation| relocation.symbol));
+            }
+            for statement in unit.function(id).into_iter().flat_map(|function| &function.statements) {
+                reach.opcodes.insert(&statement.opcode);
+                for operand in &statement.operands {
+                    operand.leaves(&mut |leaf| match leaf {
+                        Operand::Symbol(symbol, _) => pending.push(*symbol),
+                        Operand::Special(name) => reach.specials.extend([&**name]),
+                        _ => {}
+                    });
+                }
+            }
+        }
+        reach
+    }
+
+    /// Whether it can notice other blocks of its cluster. `.shared::cluster` is no sign of that, since a bulk copy names
+    /// its own block's memory so.
+    pub fn uses_clusters(&self) -> bool {
+        let is_across = |opcode: &&str| {
+            ["mapa", "getctarank", "barrier.cluster"].iter().any(|start| opcode.starts_with(start))
+                || opcode.contains(".multicast")
+        };
+        self.specials.iter().any(|name| name.contains("cluster")) || self.opcodes.iter().any(is_across)
+    }
+}

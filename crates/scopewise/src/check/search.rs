@@ -1,0 +1,53 @@
+//! Runs the fast search as the options ask.
+
+use super::Settings;
+use crate::batch::Job;
+use scopewise_program::Program;
+use scopewise_report::{Findings, Gap, Waiver};
+
+/// What a search is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// To report every distinct fault.
+    Report,
+    /// A trial of `fix` or `relax`, which its first fault settles.
+    Trial,
+    /// The same, where what is harmless with these data might not be with others.
+    StrictTrial,
+}
+
+pub struct Search<'a> {
+    pub model: &'a str,
+    pub settings: &'a Settings<'a>,
+    /// Whether we chose a size. The user did not ask for a long search then.
+    pub is_bounded: bool,
+}
+
+impl Search<'_> {
+    pub fn run(&self, program: &Program, waivers: Vec<Waiver>, purpose: Purpose, job: &Job) -> Findings {
+        let Search { model, settings, is_bounded } = *self;
+        let options = match model {
+            "ptx" => scopewise_fast::Options::default(),
+            "ptx-6.0" => scopewise_fast::Options::ptx_6_0(),
+            "amdgpu" => scopewise_fast::Options::amdgpu(),
+            _ => {
+                let gap = Gap {
+                    message: format!(
+                        "a kernel cannot be searched under `{model}`: that search has its axioms built in"
+                    ),
+                    culprits: Vec::new(),
+                    help: Some(
+                        "use `--model ptx`, `ptx-6.0` or `amdgpu`, or reduce the kernel to a litmus test".to_owned(),
+                    ),
+                };
+                return Findings { gaps: vec![gap], ..Findings::default() };
+            }
+        };
+        let every_read = purpose == Purpose::StrictTrial;
+        let options = settings.assumptions.iter().copied().fold(options, scopewise_fast::Options::assume);
+        let options =
+            options.progress(settings.progress).every_read_counts(every_read).strict(settings.strict || every_read);
+        let options = options.waive(waivers).first_fault_only(purpose != Purpose::Report).bounded(is_bounded);
+        scopewise_fast::search(program, &options.jobs(job.threads), &job.progress)
+    }
+}

@@ -1,0 +1,197 @@
+//! Settles the sizes that the user left out. They must be able to matter, and must not be the cause of a fault.
+
+use scopewise_launch::{Chooser, Chosen, Launched, Sizes};
+use scopewise_program::InputError;
+use scopewise_report::{Fault, FaultKind, Findings, Gap, Step};
+
+/// Blocks that overlap unless they are smaller than this do so by mistake, and not because the code assumes their size.
+const NARROWEST_BLOCK: u32 = 16;
+
+pub type Launch<'a> = &'a dyn Fn(Sizes) -> Result<Launched, InputError>;
+
+/// A launch, and what its search found.
+pub struct Trial {
+    pub sizes: Sizes,
+    pub launched: Launched,
+    pub findings: Findings,
+}
+
+/// What is said about the sizes that were settled on.
+#[derive(Default)]
+pub struct Account {
+    assumptions: Vec<String>,
+    gap: Option<Gap>,
+}
+
+impl Account {
+    pub fn add_to(self, findings: &mut Findings) {
+        findings.assumptions.splice(..0, self.assumptions);
+        findings.gaps.extend(self.gap);
+    }
+}
+
+/// The first choice that can be launched. It takes a launch to learn what the code reads.
+pub fn first(chooser: &mut Chooser<'_>, launch: Launch) -> Result<(Sizes, Launched), InputError> {
+    let least = chooser.first();
+    let launched = launch(least)?;
+    chooser.learn(launched.reads.clone());
+    let larger = chooser.smaller().into_iter().flatten().take_while(|&sizes| sizes != least);
+    Ok(larger.into_iter().find_map(|sizes| Some((sizes, launch(sizes).ok()?))).unwrap_or((least, launched)))
+}
+
+/// Searches `launched`, and other sizes if what that finds may be due to a size that we chose.
+pub fn settle(
+    chooser: &Chooser<'_>,
+    (sizes, launched): (Sizes, Launched),
+    launch: Launch,
+    search: &dyn Fn(&Launched) -> Findings,
+) -> (Trial, Account) {
+    let first = Trial { sizes, findings: search(&launched), launched };
+    if chooser.chosen(sizes).is_empty() {
+        return (first, Account::default());
+    }
+    let ladder = Ladder { chooser, launch, search };
+    let (outgrown, overlap) = (ladder.outgrown(&first), overlap(&first));
+    let cause = outgrown.or(overlap).or_else(|| suspect(&first)).map(|fault| fault.message.clone());
+    let trial = match (outgrown, overlap) {
+        (Some(_), _) => ladder.shrink(first),
+        (None, Some(_)) => ladder.narrow(first),
+        (None, None) => ladder.reach(first),
+    };
+    let trial = ladder.grow(trial);
+    let account = account(chooser, trial.sizes, cause.filter(|_| trial.sizes != sizes).map(|cause| (sizes, cause)));
+    (trial, account)
+}
+
+struct Ladder<'a> {
+    chooser: &'a Chooser<'a>,
+    launch: Launch<'a>,
+    search: &'a dyn Fn(&Launched) -> Findings,
+}
+
+/// A fault that a launch too small for its kernel can have: nobody fills the rest of a tile, or comes to a barrier.
+fn suspect(trial: &Trial) -> Option<&Fault> {
+    let is_suspect =
+        |fault: &&Fault| matches!(fault.kind, FaultKind::Undefined | FaultKind::Hang | FaultKind::Assertion);
+    trial.findings.faults.iter().find(is_suspect)
+}
+
+/// A race of one instruction with itself in another block, as when `out[32 * blockIdx.x + threadIdx.x]` gets 64 threads.
+fn is_overlap(fault: &Fault) -> bool {
+    let block = |step: &Step| step.thread.rsplit_once(", thread").map(|(block, _)| block.to_owned());
+    match &fault.culprits[..] {
+        [one, other] => fault.kind == FaultKind::Race && one.site == other.site && block(one) != block(other),
+        _ => false,
+    }
+}
+
+fn overlap(trial: &Trial) -> Option<&Fault> {
+    trial.findings.faults.iter().find(|fault| is_overlap(fault))
+}
+
+fn threads(sizes: Sizes) -> u32 {
+    sizes.block.iter().product()
+}
+
+impl Ladder<'_> {
+    /// Each of `sizes` that can be launched, until the job is stopped.
+    fn trials(&self, sizes: impl IntoIterator<Item = Sizes>) -> impl Iterator<Item = Trial> {
+        let launches = sizes.into_iter().filter_map(|sizes| Some((sizes, (self.launch)(sizes).ok()?)));
+        let trials = launches.map(|(sizes, launched)| Trial { sizes, findings: (self.search)(&launched), launched });
+        trials.take_while(|trial| !trial.findings.stopped)
+    }
+
+    /// A fault that says that the kernel or its buffers are not made for this size. Few faults are a reason to
+    /// try a smaller one, since a smaller launch hides real faults.
+    fn outgrown<'t>(&self, trial: &'t Trial) -> Option<&'t Fault> {
+        trial.findings.faults.iter().find(|fault| match fault.kind {
+            FaultKind::Undefined => fault.message.contains("out of bounds"),
+            FaultKind::Assertion => {
+                fault.culprits.first().is_some_and(|step| self.chooser.reads().checks_size(step.site.line))
+            }
+            _ => false,
+        })
+    }
+
+    /// The largest block that fits, in the largest grid. A smaller grid may leave room for a larger block, which counts
+    /// if it has a fault.
+    fn shrink(&self, first: Trial) -> Trial {
+        let mut best: Option<Trial> = None;
+        for row in self.chooser.smaller() {
+            let least = best.as_ref().map_or(0, |best| threads(best.sizes));
+            let row = row.into_iter().filter(|&sizes| sizes != first.sizes && threads(sizes) > least);
+            match self.trials(row).find(|trial| self.outgrown(trial).is_none()) {
+                Some(trial) if !trial.findings.faults.is_empty() => return trial,
+                Some(trial) => best = best.or(Some(trial)),
+                None => {}
+            }
+        }
+        best.unwrap_or(first)
+    }
+
+    /// The same grid with smaller blocks, if those do not overlap.
+    fn narrow(&self, first: Trial) -> Trial {
+        let fits = |sizes: &Sizes| {
+            sizes.grid == first.sizes.grid && (NARROWEST_BLOCK..threads(first.sizes)).contains(&threads(*sizes))
+        };
+        let row: Vec<_> = self.chooser.smaller().into_iter().flatten().filter(fits).collect();
+        let is_apart =
+            |trial: &Trial| overlap(trial).is_none() && trial.findings.gaps.len() <= first.findings.gaps.len();
+        // Another fault of the larger blocks may be real, and must not turn into `ok`.
+        let has_other = first.findings.faults.iter().any(|fault| !is_overlap(fault));
+        let apart = self.trials(row).find(is_apart).filter(|trial| !has_other || !trial.findings.faults.is_empty());
+        apart.unwrap_or(first)
+    }
+
+    /// A larger launch, if it runs lines that no thread of this one comes to.
+    fn reach(&self, mut best: Trial) -> Trial {
+        let mut trials = self.trials(self.chooser.larger());
+        while best.findings.faults.is_empty()
+            && !best.findings.unreached.is_empty()
+            && let Some(trial) = trials.next()
+        {
+            let Findings { faults, gaps, unreached, .. } = &trial.findings;
+            if unreached.len() < best.findings.unreached.len() && self.outgrown(&trial).is_none() {
+                best = trial;
+            } else if faults.is_empty() && gaps.len() > best.findings.gaps.len() {
+                // The search gave up, and would on the rest.
+                break;
+            }
+        }
+        best
+    }
+
+    /// A larger launch, if it is rid of the faults that may be due to a small one.
+    fn grow(&self, trial: Trial) -> Trial {
+        let Some(fault) = suspect(&trial) else { return trial };
+        // These show in any execution. Others may only seem to be gone, where a search is cut short.
+        let is_plain = fault.kind == FaultKind::Undefined || self.outgrown(&trial).is_some();
+        let is_rid = |other: &Trial| suspect(other).is_none() && (is_plain || other.findings.gaps.is_empty());
+        let others = self.chooser.larger().into_iter().filter(|&sizes| sizes != trial.sizes);
+        let rid = self.trials(others).find(is_rid);
+        rid.unwrap_or(trial)
+    }
+}
+
+/// `rejected` is the first choice, with its fault, if that is why `sizes` were taken instead.
+fn account(chooser: &Chooser<'_>, sizes: Sizes, rejected: Option<(Sizes, String)>) -> Account {
+    let options = |chosen: &[Chosen]| chosen.iter().map(Chosen::option).collect::<Vec<_>>().join(" ");
+    let chosen = chooser.chosen(sizes);
+    let why = rejected.map(|(first, cause)| format!("with `{}`, {cause}", options(&chooser.chosen(first))));
+    let subject = if chosen.len() == 1 { "a size that was" } else { "sizes that were" };
+    let mut assumptions = vec![format!("the code reads {subject} left out, so `{}` was chosen", options(&chosen))];
+    assumptions.extend(why.iter().map(|why| format!("the kernel is not made for the first choice: {why}")));
+    let best = chooser.chosen(chooser.first());
+    let hollow = chosen.iter().zip(best).find(|(size, best)| size.is_single() && !best.is_single());
+    let gap = hollow.map(|(size, _)| Gap {
+        message: format!(
+            "the code reads the size of the {}, and only `{}` could be chosen, which shows little{}",
+            size.what,
+            size.option(),
+            why.map(|why| format!(": {why}")).unwrap_or_default()
+        ),
+        culprits: Vec::new(),
+        help: Some(format!("pass --{} with the size that the kernel is for, and buffers to match", size.what)),
+    });
+    Account { assumptions, gap }
+}

@@ -1,0 +1,127 @@
+//! The sizes that are chosen where the user gives none.
+
+use crate::{Project, Run};
+
+/// A kernel with one buffer. `%x` and `%b` are only set by `reads`, as in `x=tid.x`, and `%a` is word `%x` of the buffer.
+pub fn kernel(directives: &str, reads: &str, body: &str) -> String {
+    let reads = reads.split_whitespace().map(|read| format!("mov.u32 %{};", read.replace('=', ", %")));
+    format!(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k(.param .u64 out) {directives} {{\n\
+         .reg .b32 %x, %y, %z, %b, %r, %s; .reg .b64 %out, %a; .reg .pred %p; ld.param.u64 %out, [out];\n\
+         mov.u32 %x, 0; {} mad.wide.u32 %a, %x, 4, %out;\n{body}\nret;\n}}\n",
+        reads.collect::<String>()
+    )
+}
+
+pub fn check(text: &str, options: &str) -> Run {
+    let project = Project::new();
+    project.write("k.ptx", text);
+    project.check(&["k.ptx"].into_iter().chain(options.split_whitespace()).collect::<Vec<_>>())
+}
+
+const OWN: &str = "st.global.u32 [%a], %x;";
+const COMMON: &str = "st.global.u32 [%out], %x;";
+const OWN_SHARED: &str = "mov.u32 %s, s; mad.lo.u32 %s, %x, 4, %s; st.shared.u32 [%s], %x;";
+
+#[test]
+fn each_size_that_the_code_reads_can_matter() {
+    for (read, launch) in [
+        ("tid.x", "grid 1, block 64,"),
+        ("tid.y", "grid 1, block 1,64,"),
+        ("tid.z", "grid 1, block 1,1,64,"),
+        ("laneid", "grid 1, block 32,"),
+        ("ctaid.x", "grid 2, block 1,"),
+        ("ctaid.z", "grid 1,1,2, block 1,"),
+        ("cluster_ctarank", "grid 2, block 1, cluster 2,"),
+        ("clusterid.x", "grid 4, block 1, cluster 2,"),
+    ] {
+        // The blocks of a cluster share its number.
+        let own = if read == "clusterid.x" { "atom.global.add.u32 %r, [%a], 1;" } else { OWN };
+        check(&kernel("", &format!("x={read}"), own), "").expect(0, &[launch, "was chosen"]);
+        check(&kernel("", &format!("x={read}"), COMMON), "").expect(1, &["fault[race]", launch]);
+    }
+    let last = "atom.global.add.u32 %r, [%out], %b;";
+    check(&kernel("", "b=nctaid.x", last), "").expect(0, &["grid 2, block 1,", "`--grid 2` was chosen"]);
+}
+
+#[test]
+fn a_size_that_the_code_never_reads_stays_one() {
+    let increment = "ld.global.u32 %r, [%out]; add.u32 %r, %r, 1; st.global.u32 [%out], %r;";
+    let run = check(&kernel("", "y=tid.x", increment), "");
+    run.expect(0, &["grid 1, block 1,"]);
+    assert!(!run.stdout.contains("chosen"), "{run:#?}");
+    check(&kernel("", "", increment), "--grid 2").expect(1, &["grid 2, block 1,"]);
+    check(&kernel("", "", &format!("bar.sync 0; {increment}")), "").expect(1, &["grid 1, block 64,"]);
+}
+
+#[test]
+fn axes_count_unless_they_are_only_flattened() {
+    let rows = "mad.lo.u32 %r, %y, 8, %x; mad.wide.u32 %a, %r, 4, %out; st.global.u32 [%a], %y;";
+    check(&kernel("", "x=tid.x y=tid.y", rows), "").expect(0, &["block 8,8,"]);
+    check(&kernel("", "x=tid.x y=tid.y", "st.global.u32 [%a], %y;"), "").expect(1, &["block 8,8,"]);
+    let first = "add.u32 %r, %x, %y; add.u32 %r, %r, %z; setp.eq.u32 %p, %r, 0; @%p st.global.u32 [%out+4096], 1;";
+    check(&kernel("", "x=tid.x y=tid.y z=tid.z", &format!("{OWN} {first}")), "").expect(0, &["block 64,"]);
+}
+
+#[test]
+fn what_the_kernel_or_the_user_requires_is_kept() {
+    let across = "mov.u32 %r, %cluster_ctarank; atom.global.add.u32 %r, [%out], %r;";
+    for (directives, body, options, launch) in [
+        (".reqntid 96", OWN, "", "block 96,"),
+        (".maxntid 48", OWN, "", "block 32,"),
+        (".reqnctapercluster 4", "", "", "grid 4, block 1, cluster 4,"),
+        (".explicitcluster", "", "", "grid 2, block 1, cluster 2,"),
+        ("", across, "--grid 3", "grid 3, block 1, cluster 3,"),
+        ("", across, "--grid 3,2", "cluster 1,2,"),
+        ("", across, "--grid 1", "grid 1, block 1, model"),
+        (".maxclusterrank 1", across, "--grid 2", "grid 2, block 1, model"),
+        ("", OWN, "--block 1", "block 1,"),
+    ] {
+        check(&kernel(directives, if body == OWN { "x=tid.x" } else { "" }, body), options).expect(0, &[launch]);
+    }
+    check(&kernel(".reqntid 96", "x=tid.x", OWN), "--block 64").expect(2, &["requires blocks of 96"]);
+}
+
+#[test]
+fn a_chosen_size_that_overruns_gives_way() {
+    let fixed = |bytes: u32, rest: &str| {
+        kernel("", "x=tid.x", &format!(".shared .align 4 .b8 s[{bytes}]; {OWN_SHARED} {rest}"))
+    };
+    check(&fixed(128, ""), "").expect(0, &["block 32,", "with `--block 64`, an access is out of bounds"]);
+    check(&fixed(128, COMMON), "").expect(1, &["fault[race]"]);
+    check(&fixed(128, ""), "--block 64").expect(1, &["out of bounds"]);
+    check(&fixed(4, ""), "").expect(3, &["only `--block 1` could be chosen"]);
+    check(&fixed(2, ""), "").expect(1, &["out of bounds", "block 64,"]);
+
+    let index = "mad.lo.u32 %r, %b, %y, %x; mad.wide.u32 %a, %r, 4, %out; st.global.u32 [%a], %r;";
+    let whole = kernel("", "x=tid.x y=ntid.x b=ctaid.x", index);
+    check(&whole, "--arg buf:i32:64").expect(0, &["grid 2, block 32,"]);
+    check(&whole, "--arg buf:i32:64 --block 64").expect(3, &["only `--grid 1` could be chosen"]);
+}
+
+#[test]
+fn blocks_may_assume_their_size_but_not_ignore_each_other() {
+    let strided = |stride: u32| {
+        let body = format!("mad.lo.u32 %r, %b, {stride}, %x; mad.wide.u32 %a, %r, 4, %out; st.global.u32 [%a], %b;");
+        check(&kernel("", "x=tid.x b=ctaid.x", &body), "")
+    };
+    strided(32).expect(0, &["grid 2, block 32,"]);
+    strided(1).expect(1, &["fault[race]", "grid 2, block 64,"]);
+}
+
+#[test]
+fn a_kernel_gets_the_size_that_it_asserts_or_waits_for() {
+    let asserting = |test: &str| check(&kernel("", "x=tid.x y=ntid.x", &format!("{OWN} {test}; @%p trap;")), "");
+    asserting("setp.ne.u32 %p, %y, 256").expect(0, &["block 256,"]);
+    asserting("setp.gt.u32 %p, %y, 32").expect(0, &["block 32,"]);
+    // This one is about memory, so a smaller block would only hide it.
+    asserting("bar.sync 0; ld.global.u32 %r, [%out+160]; setp.ne.u32 %p, %r, 0").expect(1, &["block 64,"]);
+    check(&kernel("", "x=tid.x", &format!("{OWN} bar.sync 1, 128;")), "").expect(0, &["block 128,"]);
+}
+
+#[test]
+fn a_larger_block_is_taken_if_it_runs_more_lines() {
+    let late = |store| kernel("", "x=tid.x", &format!("{OWN} setp.lt.u32 %p, %x, 64; @%p ret;\n{store}"));
+    check(&late("st.global.u32 [%a+4096], %x;"), "").expect(0, &["block 128,"]);
+    check(&late("st.global.u32 [%out+4096], %x;"), "").expect(1, &["fault[race]", "block 128,"]);
+}
