@@ -6,13 +6,11 @@ use crate::memory::{List, Span, Stamp, Touch};
 use crate::pool::MemberId;
 use crate::race::Party;
 use crate::search::Search;
+use crate::speculation::Speculation;
+use crate::view::View;
 use scopewise_program::{
-    Access, Class, Data, Dep, Effect, Mbarrier, Operation, Order, Proxy, Request, ThreadId, mbarrier,
+    Access, Class, Data, Dep, Effect, Garbage, Marks, Mbarrier, Operation, Order, Pc, Proxy, Request, Rmw, ThreadId,
 };
-
-/// Only the parity of a phase is kept, so a breach of these rules of the ISA would not be seen.
-const PHASES: &str = "an mbarrier's token is used only for it, within two phases, and a wait succeeds in each phase before the next has an arrival";
-const LAST_DROP: &str = "an `arrive_drop` that leaves its mbarrier expecting nobody does no harm";
 
 /// Where a strong write goes in coherence order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +27,8 @@ struct Written {
     dep: Dep,
     update: Option<EventId>,
     member: Option<MemberId>,
+    /// What a release publishes. A GPU fences before an atomic, so this leaves out what the atomic itself acquires.
+    seen: View,
 }
 
 /// Why an access cannot be made.
@@ -38,11 +38,17 @@ pub(crate) enum Refusal {
 }
 
 impl Search<'_> {
-    /// The bytes of a legal access.
-    pub(crate) fn admit(&mut self, thread: ThreadId, request: &Request) -> Result<Span, Refusal> {
-        let (address, access) = (request.address, request.access);
+    /// The bytes of a legal access, which `thread` makes or could make at `pc`.
+    pub(crate) fn admit(&mut self, thread: ThreadId, pc: Pc, request: &Request) -> Result<Span, Refusal> {
+        let (address, access, program) = (request.address, request.access, self.program);
         let undefined = |what| Err(Refusal::Undefined(what));
-        let Some(region) = self.program.region(address, u64::from(access.bytes)) else {
+        // The word that holds a small atomic object may reach past the variable.
+        let covers_neighbours =
+            access.is_strong() && (request.part.is_some() || program.launch(thread).code.covers_neighbours(pc));
+        let in_part = || (address..address + u64::from(access.bytes)).find_map(|byte| program.region(byte, 1));
+        let Some(region) =
+            program.region(address, access.bytes.into()).or_else(|| in_part().filter(|_| covers_neighbours))
+        else {
             return undefined(Undefined::OutOfBounds(address));
         };
         if region.alias_of.is_some() || !(access.proxy == Proxy::Generic || access.completion.is_some()) {
@@ -52,12 +58,10 @@ impl Search<'_> {
             return undefined(Undefined::ReadOnly(address));
         }
         request.caveat.inspect(|&id| self.assume_caveat(id));
-        if matches!(request.operation, Operation::Mbarrier(Mbarrier::Init, _)) {
-            self.assume(PHASES);
-        } else if access.bytes >= 8 {
-            self.watch_for_escape(thread, request);
-        }
         let span = self.memory.span(self.program, request.block, address, access.bytes);
+        if covers_neighbours && access.bytes == 4 {
+            self.define_neighbours(span);
+        }
         if span.block().is_some() {
             self.note_shared();
         }
@@ -84,6 +88,29 @@ impl Search<'_> {
             return Err(Refusal::Unmodelled("load buffering on bytes that are also accessed at another size"));
         }
         Ok(span)
+    }
+
+    /// A library's compare-and-swap of a whole word works whatever lies beside its object, so that may as well be zero.
+    fn define_neighbours(&mut self, span: Span) {
+        let word = self.memory.load(span);
+        if word.garbage().is_some() && word.half(0).undefined() == word.half(0).unknown {
+            let dep = self.memory.dep(span, &mut self.deps);
+            self.memory.store(span, Data::known(word.bits), dep, &mut self.deps);
+        }
+    }
+
+    /// Notes an access to a buffer that we made up, and returns the mark for what it reads.
+    pub(crate) fn survey(&mut self, thread: ThreadId, request: &Request) -> Dep {
+        let regions = &self.program.regions;
+        let index = regions.partition_point(|region| region.base <= request.address).saturating_sub(1);
+        if !regions[index].invented {
+            return Dep::NONE;
+        }
+        let (interpreter, writes) = (&self.agents[thread].thread, request.may_write());
+        let synchronises =
+            request.access.is_strong() && (writes || interpreter.code().is_in_waiting_loop(interpreter.pc()));
+        let is_marked = self.task.survey.note(index, request.access.bytes, writes, synchronises);
+        if is_marked { Dep::marked(Marks::INVENTED) } else { Dep::NONE }
     }
 
     /// The open locations that overlap `span`.
@@ -130,13 +157,13 @@ impl Search<'_> {
             Effect::Write(value) => {
                 self.log_write(thread, span, None);
                 self.agents.record(thread).history = None;
-                let kept =
-                    !self.knowledge.rewritten.is_empty() && self.knowledge.rewritten.contains(&(request.address / 16));
-                party.tag = kept.then(|| self.name_value(stamp, request, value)).flatten();
-                self.check_races(Party { writes: true, ..party }, request.address, span, None);
+                self.survey(thread, request);
+                let is_rewritten = self.is_rewritten(request.address);
+                party.tag = is_rewritten.then(|| self.name_value(stamp, request, value)).flatten();
+                self.check_races(Party { writes: true, ..party }, request, span, None);
                 self.close_locations(span, None);
-                if kept {
-                    self.memory.add(span, List::Writes, Touch::Write(stamp, party.tag));
+                if is_rewritten {
+                    self.add_rewrite(stamp, request, span, party.tag);
                 } else {
                     self.memory.overwrite(span, stamp);
                 }
@@ -153,11 +180,12 @@ impl Search<'_> {
                 self.log_read(thread, span, None);
                 self.extend_history(thread, request.address);
                 let stored = self.memory.dep(span, &mut self.deps);
-                dep = self.deps.union(dep, stored);
-                if let Some((tag, itself)) = self.watch(stamp) {
+                let mark = self.survey(thread, request);
+                dep = [stored, mark].into_iter().fold(dep, |all, dep| self.deps.union(all, dep));
+                if let Some((tag, itself)) = self.watch(stamp, Speculation::Plain) {
                     (party.tag, dep) = (Some(tag), self.deps.union(dep, itself));
                 }
-                self.check_races(party, request.address, span, None);
+                self.check_races(party, request, span, None);
                 self.memory.add(span, List::Reads, Touch::Read(stamp, party.tag));
             }
         }
@@ -195,8 +223,9 @@ impl Search<'_> {
         let Effect::Write(value) = request.effect(Data::default()) else { return false };
         let dep = self.deps.union(request.address_dep, request.control_dep);
         let stale = self.graph.message(slot.after).later.is_some();
-        self.write(thread, request, slot, Written { value, dep, update: None, member });
-        let possible = self.settle(thread, stale);
+        let seen = self.agents[thread].record.view;
+        self.write(thread, request, slot, Written { value, dep, update: None, member, seen });
+        let possible = self.settle(thread, request, stale);
         self.agents.edit(thread).thread.complete(Data::default(), Dep::NONE, &mut self.deps);
         possible
     }
@@ -209,7 +238,7 @@ impl Search<'_> {
         slot: Slot,
         choice: Option<usize>,
     ) -> bool {
-        let id = slot.after;
+        let (id, before) = (slot.after, self.agents[thread].record.view);
         if !self.is_visible(thread, id) || !self.acquire_access(thread, request, id) {
             return false;
         }
@@ -222,23 +251,58 @@ impl Search<'_> {
         if self.tells_lap(thread, id) {
             self.note_lap_seen(id);
         }
-        let dep = self.note_read(thread, request, &message, Some(read), choice);
+        let mut dep = self.note_read(thread, request, &message, Some(read), choice);
         let stale = message.later.is_some();
         let effect = request.effect(message.value);
         if let Effect::Write(value) = effect {
-            self.write(thread, request, slot, Written { value, dep, update: Some(read), member: None });
+            let seen = self.released_by_update(thread, before);
+            self.write(thread, request, slot, Written { value, dep, update: Some(read), member: None, seen });
+            if matches!(request.operation, Operation::Update { rmw: Rmw::CompareExchange, .. }) {
+                self.validate_guesses();
+            }
         }
-        if !self.settle(thread, stale) {
+        if !self.settle(thread, request, stale) {
             return false;
         }
+        if request.access.class == Class::Mbarrier {
+            self.check_phase(stamp, request, message.location, message.value);
+        } else if let Some(kind) = self.data_read(thread, stamp.pc, request).filter(|_| !self.path.rehearsal) {
+            let watched = self.watch(stamp, kind);
+            let party = Party { tag: watched.map(|it| it.0), ..Party::from(self.graph.event(read)) };
+            dep = self.deps.union(dep, watched.map_or(Dep::NONE, |it| it.1));
+            self.add_data_read(read, party.tag)
+                .into_iter()
+                .for_each(|write| self.judge(write, party, request, Some(party)));
+        }
+        let mark = self.survey(thread, request);
+        dep = self.deps.union(dep, mark);
         match effect {
-            Effect::Undecided => self.unknown_operand(thread, "value that a compare-exchange compares"),
+            Effect::Undecided => self.undecided_swap(thread, request, message.value),
             Effect::Undefined(what) => {
                 self.fail(thread, Problem::Undefined(stamp, Undefined::Mbarrier(what, request.address)))
             }
             _ => self.agents.edit(thread).thread.complete(message.value, dep, &mut self.deps),
         }
         true
+    }
+
+    /// What the release of an atomic publishes, given the view of `thread` from `before` its read.
+    fn released_by_update(&self, thread: ThreadId, before: View) -> View {
+        if self.options.is_amdgpu() { self.agents[thread].record.view } else { before }
+    }
+
+    fn undecided_swap(&mut self, thread: ThreadId, request: &Request, old: Data) {
+        const WHAT: &str = "value that a compare-and-swap compares";
+        let Operation::Update { expected, .. } = request.operation else {
+            unreachable!("nothing else can be undecided")
+        };
+        let old = self.agents[thread].thread.with_source(old.half(0), &mut self.deps);
+        match Garbage::among([old, expected.half(0), expected.half(1)]) {
+            Some(garbage) => {
+                self.fail(thread, Problem::Undefined(self.stamp(thread), Undefined::Garbage(Some(WHAT), garbage)))
+            }
+            None => self.unknown_operand(thread, WHAT),
+        }
     }
 
     /// Makes an atomic a member of a pool. It writes `value` last in coherence order, but reads `source`.
@@ -250,6 +314,7 @@ impl Search<'_> {
         value: Data,
         member: MemberId,
     ) -> bool {
+        let before = self.agents[thread].record.view;
         if !self.acquire_access(thread, request, source) {
             return false;
         }
@@ -261,28 +326,30 @@ impl Search<'_> {
         self.log_read(thread, location.span, Some(source));
         let dep = self.note_read(thread, request, &message, Some(read), None);
         let slot = Slot { after: location.last, keeps_promise: false };
-        self.write(thread, request, slot, Written { value, dep, update: Some(read), member: Some(member) });
-        self.settle(thread, false);
+        let seen = self.released_by_update(thread, before);
+        self.write(thread, request, slot, Written { value, dep, update: Some(read), member: Some(member), seen });
+        self.settle(thread, request, false);
+        if request.access.class == Class::Mbarrier {
+            self.check_phase(self.graph.event(read).stamp, request, message.location, message.value);
+        }
         self.agents.edit(thread).thread.complete(message.value, dep, &mut self.deps);
         true
     }
 
     fn write(&mut self, thread: ThreadId, request: &Request, slot: Slot, written: Written) {
-        let Written { value, dep, update, member } = written;
+        let Written { mut value, dep, update, member, seen } = written;
+        self.survey(thread, request);
+        // An atomic on garbage is where that garbage is first read.
+        value.origins[0] = self.agents[thread].thread.with_source(value.half(0), &mut self.deps).origin;
         let (access, earlier) = (request.access, *self.graph.message(slot.after));
         if access.order.releases() && access.elements > 1 && access.element == 0 {
-            self.release(thread, request);
+            self.release(thread, request, seen);
         }
         let stamp = self.stamp_at(thread, request);
-        if matches!(request.operation, Operation::Mbarrier(Mbarrier::Arrive { drop: true, .. }, _))
-            && mbarrier::counts(value) == (0, 0)
-        {
-            self.assume(LAST_DROP);
-        }
         let writer = Strength::new(thread, access);
         let (own_heads, fences) = match access.completion {
             Some(_) => (self.release_copies(thread, request), None),
-            None => (self.release_access(thread, request, earlier.location), self.agents[thread].record.fences),
+            None => (self.release_access(thread, request, earlier.location, seen), self.agents[thread].record.fences),
         };
         let continues = update.is_some() && earlier.writer.is_some_and(|w| w.morally_strong(writer, self.program));
         let heads = self.concat(fences, earlier.heads.filter(|_| continues));
@@ -338,7 +405,7 @@ impl Search<'_> {
     }
 
     /// Checks the events that the access of `thread` just added, against Fence-SC order and for races.
-    fn settle(&mut self, thread: ThreadId, stale: bool) -> bool {
+    fn settle(&mut self, thread: ThreadId, request: &Request, stale: bool) -> bool {
         let last = *self.graph.events.last().expect("the access added an event");
         if stale {
             self.path.stale_at = self.path.time;
@@ -349,7 +416,13 @@ impl Search<'_> {
         }
         let id = self.graph.message(last.message).location;
         let location = *self.graph.location(id);
-        self.check_races(Party::from(&last), location.address, location.span, Some(id));
+        let new = Party::from(&last);
+        self.check_races(new, request, location.span, Some(id));
+        if new.writes && !self.path.rehearsal {
+            for old in self.volatile_conflicts(id, &new, request) {
+                self.judge(old, new, request, Some(old).filter(|old| !old.writes));
+            }
+        }
         let record = self.agents.record(thread);
         (record.accesses, record.history) = (record.accesses + 1, None);
         self.confirm_suspects();

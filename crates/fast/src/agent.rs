@@ -81,8 +81,6 @@ pub(crate) struct Record {
     pub(crate) issuer: Option<IssuerId>,
     pub(crate) standing: Standing,
     pub(crate) history: crate::symmetry::History,
-    /// The loop whose counter was last taken for a clock.
-    pub(crate) widened_in: Option<u32>,
     /// How many strong accesses it has made.
     pub(crate) accesses: u32,
     /// The time of its last step.
@@ -157,7 +155,6 @@ impl<'p> Agents<'p> {
             issuer: None,
             history: None,
             standing: Standing::default(),
-            widened_in: None,
             accesses: 0,
             moved_at: 0,
             digest: Fingerprint::default(),

@@ -7,6 +7,7 @@ use crate::journal::{Journaled, Mark};
 use crate::search::Search;
 use crate::sync::HeadId;
 use crate::view::View;
+use scopewise_program::alu::{Alu, Ty};
 use scopewise_program::{Arrival, BarrierMode, Dep, Event, Fingerprint, Members, Pc, Program, ThreadId, Value};
 use std::ops::Range;
 use std::rc::Rc;
@@ -14,8 +15,6 @@ use std::rc::Rc;
 const BARRIERS: usize = 16;
 /// Barriers with a thread count, which only PTX has, count in warps of this size.
 const LANES: u32 = 32;
-const PRIVATE_LOOPS: &str =
-    "loops and local accesses behind a branch on an unknown value, as in `sinf`, end and stay in bounds";
 
 /// What threads that meet pass to each other.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,6 +35,7 @@ pub(crate) struct Warp {
     pub(crate) live: u64,
     pub(crate) at_barrier: u64,
     pub(crate) at_collective: u64,
+    pub(crate) at_cluster_barrier: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,6 +47,7 @@ struct Block {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Barrier {
+    /// A bit for each warp of the block that has arrived.
     warps: u32,
     /// The first to arrive in this round.
     first: Option<(ThreadId, Pc, Arrival)>,
@@ -175,7 +176,7 @@ impl Search<'_> {
         let since = self.clocks.size();
         for thread in threads {
             let record = self.agents.record(thread);
-            view.hb = view.hb.map(|clock| self.clocks.raise_own(clock, thread, record.epoch, since));
+            *view = view.with_clocks(|clock| self.clocks.raise_own(clock, thread, record.epoch, since));
             view.firm = view.firm.map(|clock| self.clocks.raise_own(clock, thread, record.last_read, since));
             record.epoch += 1;
         }
@@ -207,7 +208,7 @@ impl Search<'_> {
         pooled.porf = self.clocks.raise(pooled.porf, thread, self.agents[thread].record.last_read);
     }
 
-    fn arrival(&mut self, thread: ThreadId) -> Arrival {
+    pub(crate) fn arrival(&mut self, thread: ThreadId) -> Arrival {
         match self.agents.edit(thread).thread.run(&mut self.deps) {
             Event::Barrier(arrival) => arrival,
             event => unreachable!("the thread was at a barrier, not at {event:?}"),
@@ -230,11 +231,10 @@ impl Search<'_> {
         let (warp, pc) = (self.blocks.warp_of(thread), self.agents[thread].thread.pc());
         if let Some((_, other)) = self.blocks.lanes(warp, self.blocks.warps[warp].at_barrier).next() {
             let theirs = (other, self.agents[other].thread.pc(), self.arrival(other));
-            let divergent =
-                (arrival.aligned || theirs.2.aligned) && !self.same_instruction(thread, pc, other, theirs.1);
-            let problem = divergent.then_some(DIVERGENT).or_else(|| self.mismatch((thread, pc, arrival), theirs));
-            if let Some(what) = problem {
+            if let Some(what) = self.mismatch((thread, pc, arrival), theirs) {
                 return self.barrier_fault(thread, what, theirs);
+            } else if arrival.aligned || theirs.2.aligned {
+                self.check_aligned(thread, (other, theirs.1));
             }
         }
         self.log_step(thread);
@@ -244,26 +244,18 @@ impl Search<'_> {
         self.try_arrive_warp(warp);
     }
 
-    /// The threads of a litmus test run different code, so they are never at one instruction and need not be.
-    fn same_instruction(&self, a: ThreadId, pc_a: Pc, b: ThreadId, pc_b: Pc) -> bool {
-        pc_a == pc_b || self.instruction(a, 0) != self.instruction(b, 0)
-    }
-
     fn barrier_fault(&mut self, thread: ThreadId, what: &'static str, (other, pc, _): (ThreadId, Pc, Arrival)) {
         self.fail(thread, Problem::Undefined(self.stamp(thread), Undefined::Barrier(what, Some((other, pc)))));
     }
 
     /// Why two arrivals cannot be in one round.
     fn mismatch(&self, ours: (ThreadId, Pc, Arrival), theirs: (ThreadId, Pc, Arrival)) -> Option<&'static str> {
-        let ((thread, pc, a), (other, their_pc, b)) = (ours, theirs);
+        let ((thread, _, a), (.., b)) = (ours, theirs);
         let all = self.blocks.warps_of[self.program.placement(thread).cta as usize].len() as u32 * LANES;
         let count = |arrival: Arrival| if let Members::Count(count) = arrival.members { count } else { all };
         let reduction = |arrival: Arrival| !matches!(arrival.mode, BarrierMode::Sync | BarrierMode::Arrive);
-        let whole = a.members == Members::Block && b.members == Members::Block;
         if a.id != b.id {
             None
-        } else if whole && (a.aligned || b.aligned) && !self.same_instruction(thread, pc, other, their_pc) {
-            Some(DIVERGENT)
         } else if count(a) != count(b) {
             Some("threads come to one barrier with different thread counts")
         } else if (reduction(a) || reduction(b)) && a.mode != b.mode {
@@ -290,6 +282,24 @@ impl Search<'_> {
             return self.barrier_fault(leader, what, theirs);
         }
 
+        let bit = 1 << (warp - self.blocks.warps_of[cta].start);
+        if barrier.warps & bit != 0 {
+            let what = "a warp arrives at a barrier twice before that barrier completes";
+            return self.fail(leader, Problem::Undefined(self.stamp(leader), Undefined::Barrier(what, None)));
+        }
+        // A barrier with a thread count binds only the warps that come.
+        match (ours.2.members, barrier.first) {
+            (Members::Count(_), _) => {
+                self.check_absent(leader, self.blocks.lanes(warp, !live).map(|(_, thread)| thread), ours.2.aligned);
+            }
+            (_, Some((other, pc, theirs)))
+                if theirs.members == Members::Block && (ours.2.aligned || theirs.aligned) =>
+            {
+                self.check_aligned(leader, (other, pc));
+            }
+            _ => {}
+        }
+
         let mut pooled = Pooled::default();
         self.pool(&mut pooled, threads.clone(), true);
         let exited = self.blocks.lanes(warp, !live).map(|(_, thread)| thread);
@@ -304,7 +314,7 @@ impl Search<'_> {
         }
         barrier.pooled = self.merge(barrier.pooled, pooled);
         barrier.first = barrier.first.or(Some(ours));
-        self.set_arrivals(index, barrier, barrier.warps + 1);
+        self.set_arrivals(index, barrier, barrier.warps | bit);
         self.blocks.warps.edit(warp).at_barrier = 0;
         for thread in threads {
             if self.arrival(thread).mode == BarrierMode::Arrive {
@@ -329,8 +339,8 @@ impl Search<'_> {
     }
 
     fn set_arrivals(&mut self, index: usize, barrier: Barrier, warps: u32) {
-        for count in [self.blocks.barriers[index].warps, warps].into_iter().filter(|&count| count > 0) {
-            self.path.digest.toggle(Fingerprint::default().with(index as u64).with(u64::from(count)));
+        for arrived in [self.blocks.barriers[index].warps, warps].into_iter().filter(|&arrived| arrived != 0) {
+            self.path.digest.toggle(Fingerprint::default().with(index as u64).with(u64::from(arrived)));
         }
         *self.blocks.barriers.edit(index) = Barrier { warps, ..barrier };
     }
@@ -340,17 +350,21 @@ impl Search<'_> {
         let (barrier, block) = (self.blocks.barriers[index], self.blocks.blocks[cta]);
         let Some((first, _, arrival)) = barrier.first else { return };
         let mut pooled = match arrival.members {
-            Members::Count(count) if barrier.warps * LANES == count => barrier.pooled,
-            Members::Block if barrier.warps >= block.live_warps => self.merge(barrier.pooled, block.exited),
+            Members::Count(count) if barrier.warps.count_ones() * LANES == count => barrier.pooled,
+            Members::Block if barrier.warps.count_ones() >= block.live_warps => {
+                self.merge(barrier.pooled, block.exited)
+            }
             _ => return,
         };
         self.set_arrivals(index, Barrier { previous: pooled.view.hb.shared, ..Barrier::default() }, 0);
         let lanes = self.blocks.warps_of[cta].clone().flat_map(|warp| self.blocks.lanes(warp, u64::MAX));
         let waits = |&thread: &ThreadId| self.agents[thread].status() == Status::InBarrier(id as u8);
         let threads: Vec<ThreadId> = lanes.map(|(_, thread)| thread).filter(waits).collect();
-        let launch = self.program.launch(first);
-        if arrival.members == Members::Block && threads.len() < launch.block.iter().product::<u32>() as usize {
-            self.assume(EXITED_THREADS);
+        let is_short = threads.len() < self.program.launch(first).block.iter().product::<u32>() as usize;
+        if let Some(&waiting) = threads.first().filter(|_| arrival.members == Members::Block && is_short) {
+            let mut absent = self.blocks.threads_of(cta as u32);
+            absent.retain(|&thread| self.agents[thread].status() == Status::Exited);
+            self.check_absent(waiting, absent.into_iter(), arrival.aligned);
         }
         // That a thread has exited orders nothing, and yet it lets the others go on.
         let exits = block.exited.porf != Clock::EMPTY && arrival.members == Members::Block;
@@ -374,21 +388,20 @@ impl Search<'_> {
             return Value::UNKNOWN;
         }
         let votes: Vec<Value> = threads.iter().map(|&thread| self.arrival(thread).value).collect();
-        let yes = votes.iter().filter(|vote| vote.get(1).is_some_and(|vote| vote != 0)).count();
-        let bits = match mode {
-            BarrierMode::RedAnd => usize::from(yes == votes.len()),
-            BarrierMode::RedOr => usize::from(yes > 0),
-            _ => yes,
-        };
-        self.derived(bits as u64, &votes, 1)
+        match mode {
+            BarrierMode::RedAnd => self.fold(Alu::And(Ty::Pred), votes),
+            BarrierMode::RedOr => self.fold(Alu::Or(Ty::Pred), votes),
+            _ => {
+                let counts: Vec<Value> =
+                    votes.into_iter().map(|vote| self.apply(Alu::Unpack { at: 0, bytes: 1 }, &[vote])).collect();
+                self.fold(Alu::Add(Ty::U32), counts)
+            }
+        }
     }
 
     pub(crate) fn exit(&mut self, thread: ThreadId) {
         self.agents.set_status(thread, Status::Exited);
         self.path.exited += 1;
-        if self.agents[thread].thread.skipped_loop() {
-            self.assume(PRIVATE_LOOPS);
-        }
         let (warp, cta) = (self.blocks.warp_of(thread), self.program.placement(thread).cta as usize);
         let mut block = self.blocks.blocks[cta];
         self.pool(&mut block.exited, std::iter::once(thread), false);
@@ -399,14 +412,11 @@ impl Search<'_> {
         if !last {
             self.retry_collectives(warp);
             self.try_arrive_warp(warp);
+            self.try_arrive_at_cluster(warp);
         } else if self.blocks.barriers_of[cta].is_some() {
             (0..BARRIERS).for_each(|id| self.try_complete(cta, id));
         }
         self.leave_cluster(thread, block.live_warps == 0);
-        self.leave_launch(thread);
+        self.leave_launch(thread, block.live_warps == 0);
     }
 }
-
-const EXITED_THREADS: &str = "a barrier of the block does not wait for threads that exit without coming to it, as some do \
-                              here; the compiled code does not tell an early return from a barrier in a branch";
-pub(crate) const DIVERGENT: &str = "threads of one block wait at different aligned barriers";

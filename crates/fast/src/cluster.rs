@@ -5,10 +5,10 @@ use crate::barrier::Pooled;
 use crate::clock::Clock;
 use crate::fault::{Problem, Undefined};
 use crate::journal::{Journaled, Mark};
-use crate::memory::Stamp;
+use crate::memory::{List, Span, Stamp, Touch};
 use crate::race::Party;
 use crate::search::Search;
-use scopewise_program::{Arrival, BarrierMode, Fence, Members, Op, Pc, Program, Proxy, Scope, Spaces, ThreadId};
+use scopewise_program::{Arrival, BarrierMode, Members, Op, Pc, Program, Proxy, Scope, ThreadId};
 
 /// Where a thread stands with the barrier of its cluster.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,6 +16,8 @@ pub(crate) struct Standing {
     /// How often it has arrived, and where, if it has not waited since.
     arrivals: u32,
     pub(crate) arrived_at: Option<Pc>,
+    /// Where it last came to wait, and after how many arrivals.
+    waited_at: Option<(Pc, u32)>,
     /// Its epoch after its first wait, from when on it knows that all blocks have started.
     met_in: Option<u32>,
 }
@@ -50,6 +52,8 @@ pub(crate) struct Clusters {
     clusters: Journaled<Cluster>,
     lifetimes: Journaled<Lifetime>,
     visits: Vec<(Party, u64, Option<usize>)>,
+    /// The releases of `.sync_restrict::shared::cta`, each with the clock for shared memory.
+    pub(crate) restricted_releases: Vec<Stamp>,
 }
 
 impl Clusters {
@@ -67,14 +71,15 @@ impl Clusters {
         program.thread_ids().for_each(|thread| threads[program.placement(thread).cluster as usize].push(thread));
         let clusters = threads.iter().map(|all| Cluster { live: all.len() as u32, ..Cluster::default() }).collect();
         let lifetimes = (0..=placements().map(|at| at.cta).max().unwrap_or(0)).map(|_| Lifetime::default()).collect();
-        Clusters { threads, clusters, lifetimes, visits: Vec::new() }
+        Clusters { threads, clusters, lifetimes, ..Clusters::default() }
     }
 
-    pub(crate) fn mark(&mut self) -> (Mark, Mark, usize) {
-        (self.clusters.mark(), self.lifetimes.mark(), self.visits.len())
+    pub(crate) fn mark(&mut self) -> (Mark, Mark, [usize; 2]) {
+        (self.clusters.mark(), self.lifetimes.mark(), [self.visits.len(), self.restricted_releases.len()])
     }
 
-    pub(crate) fn undo(&mut self, (clusters, lifetimes, visits): (Mark, Mark, usize)) {
+    pub(crate) fn undo(&mut self, (clusters, lifetimes, [visits, releases]): (Mark, Mark, [usize; 2])) {
+        self.restricted_releases.truncate(releases);
         self.clusters.undo(clusters);
         self.lifetimes.undo(lifetimes);
         self.visits.truncate(visits);
@@ -85,30 +90,58 @@ impl Search<'_> {
     pub(crate) fn reach_cluster_barrier(&mut self, thread: ThreadId, arrival: Arrival) {
         let (standing, pc) = (self.agents[thread].record.standing, self.agents[thread].thread.pc());
         let waits = arrival.mode == BarrierMode::Wait;
-        let mut lanes = self.blocks.lanes(self.blocks.warp_of(thread), u64::MAX).map(|(_, lane)| lane);
-        let elsewhere = |lane: ThreadId| {
-            let theirs = self.agents[lane].record.standing;
-            let at = theirs.arrived_at.filter(|&at| at != pc && theirs.arrivals == standing.arrivals + 1);
-            at.filter(|_| arrival.aligned && !waits).map(|at| (lane, at))
-        };
-        let misuse = match (waits, standing.arrived_at.is_some(), lanes.find_map(elsewhere)) {
-            (true, false, _) => Some(("a thread waits at the barrier of its cluster without having arrived", None)),
-            (false, true, _) => Some(("a thread arrives at the barrier of its cluster twice without a wait", None)),
-            (.., Some(other)) => Some(("lanes of one warp arrive at different aligned cluster barriers", Some(other))),
+        let misuse = match (waits, standing.arrived_at.is_some()) {
+            (true, false) => Some("a thread waits at the barrier of its cluster without having arrived"),
+            (false, true) => Some("a thread arrives at the barrier of its cluster twice without a wait"),
             _ => None,
         };
-        if let Some((what, other)) = misuse {
-            return self.fail(thread, Problem::Undefined(self.stamp(thread), Undefined::Barrier(what, other)));
+        if let Some(what) = misuse {
+            return self.fail(thread, Problem::Undefined(self.stamp(thread), Undefined::Barrier(what, None)));
+        }
+        let warp = self.blocks.warp_of(thread);
+        let elsewhere = |(_, lane): (u32, ThreadId)| {
+            let waited = self.agents[lane].record.standing.waited_at.filter(|at| waits && at.1 == standing.arrivals);
+            let is_arriving = self.blocks.warps[warp].at_cluster_barrier >> self.lane(lane) & 1 != 0 && !waits;
+            let theirs = waited.map(|at| at.0).or(is_arriving.then(|| self.agents[lane].thread.pc()));
+            theirs.filter(|&theirs| theirs != pc).map(|theirs| (lane, theirs))
+        };
+        if let Some(other) = self.blocks.lanes(warp, u64::MAX).filter(|_| arrival.aligned).find_map(elsewhere) {
+            self.check_aligned(thread, other);
         }
         self.log_step(thread);
         self.agents.record(thread).history = None;
+        if waits {
+            self.agents.record(thread).standing.waited_at = Some((pc, standing.arrivals));
+            let cluster = self.clusters.clusters[self.program.placement(thread).cluster as usize];
+            match cluster.rounds == standing.arrivals {
+                true => self.leave_cluster_barrier(thread, &cluster),
+                false => self.agents.set_status(thread, Status::InClusterBarrier),
+            }
+        } else if self.program.placement(thread).lanes == 1 {
+            self.arrive_at_cluster(thread, arrival);
+        } else {
+            self.agents.set_status(thread, Status::AtBarrier);
+            self.blocks.warps.edit(warp).at_cluster_barrier |= 1 << self.lane(thread);
+            self.try_arrive_at_cluster(warp);
+        }
+    }
+
+    /// Lets a warp arrive if all its lanes have come to do so.
+    pub(crate) fn try_arrive_at_cluster(&mut self, warp: usize) {
+        let live = self.blocks.warps[warp].live;
+        if self.blocks.warps[warp].at_cluster_barrier == live {
+            self.blocks.warps.edit(warp).at_cluster_barrier = 0;
+            for (_, thread) in self.blocks.lanes(warp, live) {
+                let arrival = self.arrival(thread);
+                self.arrive_at_cluster(thread, arrival);
+            }
+        }
+    }
+
+    fn arrive_at_cluster(&mut self, thread: ThreadId, arrival: Arrival) {
+        let (standing, pc) = (self.agents[thread].record.standing, self.agents[thread].thread.pc());
         let index = self.program.placement(thread).cluster as usize;
         let mut cluster = self.clusters.clusters[index];
-        if waits && cluster.rounds == standing.arrivals {
-            return self.leave_cluster_barrier(thread, &cluster);
-        } else if waits {
-            return self.agents.set_status(thread, Status::InClusterBarrier);
-        }
         self.note_passage([thread]);
         let releases = arrival.mode == BarrierMode::Arrive;
         self.pool(&mut cluster.pooled, std::iter::once(thread), releases);
@@ -172,13 +205,36 @@ impl Search<'_> {
         self.resume(thread);
     }
 
-    /// States what is taken for granted of a fence for shared memory, since whose memory that is goes untracked.
-    pub(crate) fn assume_cluster_wide(&mut self, thread: ThreadId, fence: Fence) {
-        match fence {
-            _ if self.program.launch(thread).cluster == [1; 3] => {}
-            Fence::AsyncProxy(Spaces::Shared) => self.assume(WIDE_PROXY_FENCE),
-            Fence::Partial(order, _, Spaces::Shared) if order.releases() => self.assume(WIDE_RELEASE),
-            _ => {}
+    /// A `.sync_restrict` release is for its own block's shared memory, but the clocks have it pass on all. So the verdict
+    /// is in doubt where only such a release of another block lies between `new` and an earlier access.
+    pub(crate) fn check_restricted_releases(&mut self, new: &Party, address: u64, span: Span) {
+        if self.clusters.restricted_releases.is_empty() {
+            return;
+        }
+        let (thread, hb) = (new.stamp.thread, self.agents[new.stamp.thread].record.view.hb);
+        let is_doubtful = |old: Stamp| {
+            let passes_on = |release: &&Stamp| {
+                old.precedes(release.thread, release.clock, &self.clocks)
+                    && (old.slot != release.thread || old.epoch <= release.epoch)
+                    && release.precedes(thread, hb.shared, &self.clocks)
+            };
+            let is_owners = |release: &Stamp| Some(self.program.placement(release.thread).cta) == span.block();
+            !old.precedes(thread, hb.global, &self.clocks)
+                && old.precedes(thread, hb.shared, &self.clocks)
+                && !self.clusters.restricted_releases.iter().rev().filter(passes_on).any(is_owners)
+                && self.clusters.restricted_releases.iter().any(|release| passes_on(&release))
+        };
+        let reads = new.writes.then(|| self.memory.touches(span, List::Reads)).into_iter().flatten();
+        let stamps = self.memory.touches(span, List::Writes).chain(reads).filter_map(|touch| match *touch {
+            Touch::Write(stamp, _) | Touch::Read(stamp, _) => Some(stamp),
+            Touch::Strong(_) => None,
+        });
+        let doubtful = { stamps }.find(|&old| is_doubtful(old));
+        if let Some(old) = doubtful {
+            let action = format!("accesses {}", self.address_name(address));
+            let steps = [new.stamp, old].map(|stamp| self.step(stamp.thread, stamp.pc, action.clone()));
+            let message = "only a `.sync_restrict` release of another block than the memory's orders these accesses";
+            self.gap(message.into(), steps.into(), "use a release of cluster scope that is not restricted");
         }
     }
 
@@ -242,8 +298,5 @@ impl Search<'_> {
     }
 }
 
-const WIDE_PROXY_FENCE: &str = "a `fence.proxy.async` for shared memory covers that of every block of the cluster";
-const WIDE_RELEASE: &str =
-    "a `.sync_restrict` release also passes on what it has acquired of other blocks' shared memory";
 const GONE: &str = "the shared memory of another block is accessed when that block may have exited";
 const UNSTARTED: &str = "the shared memory of another block is accessed when that block may not have started";

@@ -1,18 +1,12 @@
 //! Warp collectives. The lanes meet and pass values; only `bar.warp.sync` orders memory.
 
-use crate::Assumption;
 use crate::agent::Status;
 use crate::barrier::Pooled;
+use crate::divergence::Divergence;
 use crate::fault::{Problem, Undefined};
 use crate::search::Search;
-use scopewise_program::{Collective, Dep, Event, Meeting, Origin, ThreadId, Value};
-
-const CONVERGENCE: &str = "at `activemask`, the lanes that get there are all together, or the first, the last or \
-                           the lower half is apart; a GPU may divide them in other ways";
-const ELECTION: &str = "`elect.sync` chooses the lowest lane, as the ISA does not say which";
-
-/// In how many ways `activemask` divides the lanes that get to it together.
-pub(crate) const DIVISIONS: usize = 3;
+use scopewise_program::alu::{Alu, Compare, Ty};
+use scopewise_program::{Collective, Dep, Entitled, Event, Fingerprint, Garbage, Meeting, Origin, ThreadId, Value};
 
 /// The operands of each lane that takes part.
 type Operands = [Option<[Value; 3]>; 32];
@@ -58,25 +52,33 @@ impl Search<'_> {
             return;
         }
         let lanes = self.blocks.lanes(warp, present);
-        let mut operands: Operands = [None; 32];
+        let (_, first) = lanes.clone().next().expect("a lane is in its own mask");
+        let (mut operands, pc): (Operands, _) = ([None; 32], self.agents[first].thread.pc());
+        let is_aligned = |op| matches!(op, Collective::Meet | Collective::Product | Collective::Route);
         for (lane, thread) in lanes.clone() {
             let theirs = self.meeting(thread);
+            if is_aligned(op) && is_aligned(theirs.op) && self.agents[thread].thread.pc() != pc {
+                let what = Undefined::Divergence(Divergence::Instructions, first, pc);
+                self.fault(Problem::Undefined(self.stamp(thread), what));
+            }
             if (theirs.op, theirs.mask) != (op, mask) {
                 return;
             }
             operands[lane as usize] = Some(theirs.src);
         }
-        if matches!(op, Collective::Meet | Collective::Route) && present != u64::from(mask) {
-            let (_, thread) = lanes.clone().next().expect("a lane is in its own mask");
+        if is_aligned(op) && present != u64::from(mask) {
             let what = Undefined::Barrier("a matrix instruction is reached without all 32 lanes of the warp", None);
-            self.fault(Problem::Undefined(self.stamp(thread), what));
+            self.fault(Problem::Undefined(self.stamp(first), what));
         }
-        let assumed = !matches!(op, Collective::Elect | Collective::Meet | Collective::Route);
-        let orders = op == Collective::Barrier || (assumed && self.options.assumes(Assumption::OrderingCollectives));
+        let may_order = op != Collective::Elect && !is_aligned(op);
+        let orders = op == Collective::Barrier || (may_order && self.rules.ordering_collectives == Entitled::Everybody);
+        if may_order && !orders {
+            self.order_library(warp, present);
+        }
         let pooled = self.pool_lanes(warp, present, u64::from(mask) & !present, orders);
         let common = self.common_results(op, &operands, present as u32);
         for (lane, thread) in lanes {
-            let results = common.unwrap_or_else(|| self.lane_results(op, &operands, lane));
+            let results = common.unwrap_or_else(|| self.lane_results(op, &operands, lane, thread));
             self.leave(thread, &pooled, orders, &results);
         }
     }
@@ -100,29 +102,72 @@ impl Search<'_> {
         pooled
     }
 
+    /// Gives the lanes the order among themselves that a vendor's library may rely on, if the collective is its own.
+    pub(crate) fn order_library(&mut self, warp: usize, present: u64) {
+        let threads = self.blocks.lanes(warp, present).map(|(_, thread)| thread);
+        let is_vendors =
+            |thread: ThreadId| self.agents[thread].thread.code().is_vendors(self.agents[thread].thread.pc());
+        if self.knowledge.library_order && threads.clone().all(is_vendors) {
+            let mut pooled = Pooled::default();
+            self.pool_views(&mut pooled, threads.clone());
+            let library = Some(pooled.view.library.unwrap_or(pooled.view.hb));
+            threads.for_each(|thread| self.agents.record(thread).view.library = library);
+        }
+    }
+
+    /// `alu(src)`, where the operands have come from several threads.
+    pub(crate) fn apply(&mut self, alu: Alu, src: &[Value]) -> Value {
+        let dep = src.iter().fold(Dep::NONE, |dep, value| self.deps.union(dep, value.dep));
+        let src = std::array::from_fn(|index| src.get(index).copied().unwrap_or_default());
+        Value { dep, ..alu.apply(&src, &mut self.deps) }
+    }
+
+    /// `alu` folded over one value from each of some threads, as each of them gets it.
+    pub(crate) fn fold(&mut self, alu: Alu, values: Vec<Value>) -> Value {
+        let folded = values.into_iter().reduce(|all, next| self.apply(alu, &[all, next])).unwrap_or(Value::UNKNOWN);
+        self.hand_over(folded)
+    }
+
+    /// `value` as another thread gets it.
+    pub(crate) fn hand_over(&mut self, value: Value) -> Value {
+        if let Origin::Timer(_) = value.origin { self.deps.new_terms().share(value) } else { value }
+    }
+
     /// `bits`, computed from the first `bytes` bytes of each of `inputs`.
     pub(crate) fn derived(&mut self, bits: u64, inputs: &[Value], bytes: u8) -> Value {
         let dep = inputs.iter().fold(Dep::NONE, |dep, input| self.deps.union(dep, input.dep));
-        let mut unknown = inputs.iter().filter(|input| input.get(bytes).is_none()).peekable();
-        let mut value = Value { dep, ..if unknown.peek().is_some() { Value::UNKNOWN } else { Value::known(bits) } };
-        if value.unknown != 0 && unknown.all(|input| input.origin == Origin::Clock) {
-            value.origin = Origin::Clock;
-        }
+        let is_known = inputs.iter().all(|input| input.get(bytes).is_some());
         let number = inputs.iter().find(|input| matches!(input.origin, Origin::Number(_)));
-        Value { origin: number.map_or(value.origin, |input| input.origin), ..value }
+        let garbage = Garbage::among(inputs.iter().map(|input| input.truncate(bytes)));
+        let origin = number.map(|input| input.origin).or(garbage.map(|it| it.computed(u64::MAX))).unwrap_or_default();
+        Value { dep, origin, ..if is_known { Value::known(bits) } else { Value::UNKNOWN } }
+    }
+
+    /// The mask of the lanes whose predicate holds.
+    pub(crate) fn ballot(&mut self, votes: impl Iterator<Item = (u32, Value)>) -> Value {
+        let place = |(lane, vote)| {
+            self.apply(Alu::Bfi(Ty::U64), &[vote, Value::known(0), Value::known(u64::from(lane)), Value::known(1)])
+        };
+        let bits: Vec<Value> = votes.map(place).collect();
+        let mask = self.fold(Alu::Or(Ty::U64), bits);
+        Value { origin: Garbage::among([mask]).map_or(mask.origin, |it| it.computed(mask.undefined())), ..mask }
     }
 
     /// The results, if they are the same in every lane.
     fn common_results(&mut self, op: Collective, operands: &Operands, present: u32) -> Option<[Value; 2]> {
         let inputs = || operands.iter().flatten().map(|src| src[0]).collect::<Vec<_>>();
-        let ballot = || lanes_where(operands, |value| value.bits as u8 != 0);
         let vote = match op {
-            Collective::Barrier => return Some([Value::UNKNOWN; 2]),
-            Collective::Meet => return Some([Value { dep: self.derived(0, &inputs(), 1).dep, ..Value::UNKNOWN }; 2]),
-            Collective::VoteAll => u32::from(ballot() == present),
-            Collective::VoteAny => u32::from(ballot() != 0),
-            Collective::VoteUni => u32::from(ballot() == 0 || ballot() == present),
-            Collective::VoteBallot => ballot(),
+            Collective::Barrier => Value::UNKNOWN,
+            Collective::VoteAll => self.fold(Alu::And(Ty::Pred), inputs()),
+            Collective::VoteAny => self.fold(Alu::Or(Ty::Pred), inputs()),
+            Collective::VoteUni => {
+                let extremes = [Alu::And(Ty::Pred), Alu::Or(Ty::Pred)].map(|alu| self.fold(alu, inputs()));
+                self.apply(Alu::Setp(Compare::Eq, Ty::Pred), &extremes)
+            }
+            Collective::VoteBallot => {
+                self.ballot((0..).zip(operands).filter_map(|(lane, src)| Some((lane, src.as_ref()?[0]))))
+            }
+            Collective::Redux(alu) => self.fold(alu, inputs()),
             Collective::MatchAll(bytes) => {
                 let inputs = inputs();
                 let same = inputs.iter().all(|input| input.get(bytes) == inputs[0].get(bytes));
@@ -130,17 +175,39 @@ impl Search<'_> {
                     [if same { present } else { 0 }, same.into()].map(|r| self.derived(r.into(), &inputs, bytes)),
                 );
             }
-            Collective::Redux(alu) => {
-                let (inputs, zero) = (inputs(), Value::known(0));
-                let folded = inputs.iter().copied().reduce(|a, b| alu.eval(&[a, b, zero, zero]))?;
-                return Some([Value { dep: self.derived(0, &inputs, 4).dep, ..folded }; 2]);
-            }
             _ => return None,
         };
-        Some([self.derived(vote.into(), &inputs(), 1); 2])
+        Some([vote; 2])
     }
 
-    fn lane_results(&mut self, op: Collective, operands: &Operands, lane: u32) -> [Value; 2] {
+    /// What a lane gets of a matrix instruction. It is not computed, but named after all its operands.
+    fn matrix_result(&mut self, op: Collective, operands: &Operands, lane: u32, thread: ThreadId) -> Value {
+        let all = || operands.iter().flatten().flatten().copied();
+        let name = all().try_fold(Fingerprint::of(&lane), |name, value| Some(name.then(value.name()?)));
+        let dep = all().fold(Dep::NONE, |dep, value| self.deps.union(dep, value.dep));
+        let origin = match Garbage::among(all()) {
+            None => name.map_or(Origin::Plain, Origin::named),
+            Some(garbage) if op == Collective::Product => {
+                // Four lanes hold each row of A and each column of B.
+                let is_undefined = |quad: u32, part: usize| {
+                    operands[4 * quad as usize..][..4].iter().flatten().any(|src| src[part].undefined() != 0)
+                };
+                let element = |index: u32| {
+                    is_undefined(lane / 4, index as usize / 2) || is_undefined(lane % 4 * 2 + index % 2, 2)
+                };
+                garbage.computed((0..4).fold(0, |bits, index| bits | u64::from(element(index)) << (8 * index)))
+            }
+            Some(_) => {
+                let step = self.step(thread, self.agents[thread].thread.pc(), "does this".into());
+                let message = "which results of this matrix instruction an undefined operand spoils is not modelled";
+                self.gap(message.into(), vec![step], "initialise all of its operands");
+                Origin::Plain
+            }
+        };
+        Value { origin, dep, ..Value::UNKNOWN }
+    }
+
+    fn lane_results(&mut self, op: Collective, operands: &Operands, lane: u32, thread: ThreadId) -> [Value; 2] {
         let [a, b, c] = operands[lane as usize].expect("the lane takes part");
         match op {
             Collective::MatchAny(bytes) => {
@@ -148,42 +215,20 @@ impl Search<'_> {
                 [self.derived(lanes_where(operands, |value| value.get(bytes) == a.get(bytes)).into(), &inputs, bytes);
                     2]
             }
+            Collective::Meet | Collective::Product => [self.matrix_result(op, operands, lane, thread); 2],
             Collective::Elect => {
-                self.assume(ELECTION);
-                let leader = lanes_where(operands, |_| true).trailing_zeros();
+                let leader = self.leader(lanes_where(operands, |_| true));
                 [leader, (leader == lane).into()].map(|result| Value::known(result.into()))
             }
             _ => {
                 let (source, in_range) = shuffle_source(op, lane, b.bits as u32, c.bits as u32);
                 let in_range = self.derived(in_range.into(), &[b, c], 2);
-                // A lane that is not there has no value to give.
-                let value =
-                    operands[source as usize].filter(|_| in_range.unknown == 0).map_or(Value::UNKNOWN, |src| src[0]);
+                let value = match operands[source as usize] {
+                    _ if in_range.unknown != 0 => in_range,
+                    Some(src) => self.hand_over(src[0]),
+                    None => self.agents[thread].thread.with_source(Value::UNDEFINED, &mut self.deps),
+                };
                 [Value { dep: self.deps.union(value.dep, in_range.dep), ..value }, in_range]
-            }
-        }
-    }
-
-    /// Answers the `activemask` of `thread`, once no other lane can come to it without a choice.
-    pub(crate) fn resolve_mask(&mut self, thread: ThreadId) {
-        let (warp, pc) = (self.blocks.warp_of(thread), self.agents[thread].thread.pc());
-        let there = |other: ThreadId| {
-            let agent = &self.agents[other];
-            agent.status() == Status::AtMask && agent.thread.pc() == pc && !agent.is_frozen()
-        };
-        let lanes = self.blocks.lanes(warp, u64::MAX).filter(|&(_, other)| there(other));
-        let all = lanes.fold(0u64, |mask, (lane, _)| mask | 1 << lane);
-        if self.blocks.warps[warp].live.count_ones() > 1 {
-            self.assume(CONVERGENCE);
-        }
-        self.knowledge.divisible |= all.count_ones() > 1;
-        let apart = [all.count_ones(), 1, all.count_ones() - 1, all.count_ones() / 2][self.knowledge.division];
-        let first = self.blocks.lanes(warp, all).take(apart as usize).fold(0, |mask, (lane, _)| mask | 1 << lane);
-        for mask in [first, all & !first] {
-            for (_, thread) in self.blocks.lanes(warp, mask) {
-                self.note_meeting(thread);
-                self.agents.edit(thread).thread.pass(&[Value::known(mask)], &mut self.deps);
-                self.resume(thread);
             }
         }
     }

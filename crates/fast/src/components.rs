@@ -10,7 +10,6 @@ use crate::share::in_parallel;
 use rustc_hash::FxHashMap;
 use scopewise_program::memory::is_shared;
 use scopewise_program::{Members, Op, Program, Proxy, Request, Scope, Thread, ThreadId};
-use scopewise_report::FaultKind;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -128,7 +127,14 @@ pub(crate) fn search(task: Task, groups: &Groups) -> Outcome {
     if trial.frontier.is_none() {
         return trial;
     }
-    let mut footprint = Task { groups: Some(groups), ..task }.solve(Manner::Trial(0)).footprint;
+    let first = Task { groups: Some(groups), ..task }.solve(Manner::Trial(0));
+    let (mut footprint, witness) = (first.footprint, trial.witness.or(first.witness));
+    let mut outcome = search_parts(task, groups, &mut footprint);
+    outcome.witness = witness.or(outcome.witness);
+    outcome
+}
+
+fn search_parts(task: Task, groups: &Groups, footprint: &mut Footprint) -> Outcome {
     let mut partition = Partition(groups.of.clone());
     let mut done: BTreeMap<Vec<ThreadId>, Outcome> = BTreeMap::new();
     loop {
@@ -143,20 +149,19 @@ pub(crate) fn search(task: Task, groups: &Groups) -> Outcome {
             return combine(done.into_values().collect());
         }
         for (index, mut outcome) in search_each(task, groups, &todo) {
-            if is_final(&outcome) {
-                done.insert(todo[index].clone(), outcome);
-                done.values_mut().filter(|other| !is_final(other)).for_each(|other| other.findings.faults.clear());
-                return combine(done.into_values().collect());
-            }
             footprint.absorb(std::mem::take(&mut outcome.footprint));
             done.insert(todo[index].clone(), outcome);
+        }
+        if done.values().any(|outcome| is_final(task, outcome)) {
+            done.values_mut().for_each(|outcome| outcome.hangs.clear());
+            return combine(done.into_values().collect());
         }
     }
 }
 
-/// Whether it holds whatever the other parts do.
-fn is_final(outcome: &Outcome) -> bool {
-    outcome.is_over() && outcome.findings.faults.first().is_none_or(|fault| fault.kind != FaultKind::Hang)
+/// Whether no other part is to be searched.
+fn is_final(task: Task, outcome: &Outcome) -> bool {
+    outcome.is_over() || task.ledger.is_closed()
 }
 
 /// The outcomes of the parts, by their indices, up to one that is final.
@@ -170,7 +175,7 @@ fn search_each(task: Task, groups: &Groups, parts: &[Vec<ThreadId>]) -> BTreeMap
             let groups = Groups { of: part.iter().map(|thread| groups.of[thread.index()]).collect(), ..*groups };
             let mut outcome = Task { program: &program, jobs, groups: Some(&groups), ..task }.solve(Manner::Whole);
             outcome.witness.iter_mut().for_each(|witness| witness.renumber(part));
-            over.fetch_or(is_final(&outcome), Relaxed);
+            over.fetch_or(is_final(task, &outcome), Relaxed);
             outcomes.push((index, outcome));
             if over.load(Relaxed) {
                 break;
@@ -183,8 +188,8 @@ fn search_each(task: Task, groups: &Groups, parts: &[Vec<ThreadId>]) -> BTreeMap
 
 fn combine(mut outcomes: Vec<Outcome>) -> Outcome {
     // A part that was not searched to its end might have ended the wait.
-    if outcomes.iter().any(|outcome| !outcome.findings.gaps.is_empty() && outcome.findings.faults.is_empty()) {
-        outcomes.iter_mut().filter(|outcome| !is_final(outcome)).for_each(|outcome| outcome.findings.faults.clear());
+    if outcomes.iter().any(|outcome| !outcome.findings.gaps.is_empty() && !outcome.has_hang()) {
+        outcomes.iter_mut().for_each(|outcome| outcome.hangs.clear());
     }
     let mut all = Outcome::default();
     outcomes.into_iter().for_each(|outcome| all.absorb(outcome));

@@ -8,8 +8,9 @@ use crate::journal::{Journaled, Mark, id};
 use crate::memory::{Span, Stamp};
 use crate::search::Search;
 use crate::sync::{HeadId, Release};
-use crate::view::{BySpace, Cover, View};
-use scopewise_program::{Completion, Fence, Op, Program, Proxy, Request, Scope, ThreadId};
+use crate::view::{BySpace, View};
+use scopewise_program::memory::is_shared;
+use scopewise_program::{Completion, Fence, Op, Program, Proxy, Request, Scope, Spaces, ThreadId};
 
 id! {
     /// An index into [`Copies::issuers`].
@@ -38,10 +39,10 @@ struct Issuer {
     open: Option<u32>,
     /// The slots of all such copies.
     issued: Clock,
-    /// Its latest proxy fences for global and for shared memory.
-    proxy_fences: [Option<MarkId>; 2],
+    /// Its latest proxy fences for global memory, for its own block's shared memory, and for that of the other blocks.
+    proxy_fences: [Option<MarkId>; 3],
     /// What is behind a proxy fence of its block, and the clocks for which that was worked out.
-    proxied: BySpace,
+    proxied: [Clock; 3],
     proxied_for: Option<BySpace>,
 }
 
@@ -114,8 +115,8 @@ impl Search<'_> {
                 commits: [None; 2],
                 open: None,
                 issued: Clock::EMPTY,
-                proxy_fences: [None; 2],
-                proxied: BySpace::default(),
+                proxy_fences: [None; 3],
+                proxied: [Clock::EMPTY; 3],
                 proxied_for: None,
             };
             *self.agents.record(thread).issuer.insert(IssuerId::new(self.copies.issuers.push(issuer)))
@@ -133,19 +134,21 @@ impl Search<'_> {
         // Its stamp has another epoch, so the clock has to say which of the thread's fences it follows.
         let record = self.agents.record(thread);
         record.history = None;
-        record.view.hb = record.view.hb.map(|clock| self.clocks.raise(clock, thread, record.epoch - 1));
+        record.view = record.view.with_clocks(|clock| self.clocks.raise(clock, thread, record.epoch - 1));
         let hb = record.view.hb;
         if request.access.proxy == Proxy::Async && issuer.proxied_for != Some(hb) {
-            let [global, shared] = [0, 1].map(|space| self.behind_proxy_fences(thread, space));
-            (issuer.proxied, issuer.proxied_for) = (BySpace { global, shared }, Some(hb));
+            let block = self.blocks.threads_of(self.program.placement(thread).cta);
+            issuer.proxied = [0, 1, 2].map(|space| self.behind_proxy_fences(thread, space, &block));
+            issuer.proxied_for = Some(hb);
         }
         *self.edit_issuer(thread) = issuer;
     }
 
-    fn behind_proxy_fences(&mut self, thread: ThreadId, space: usize) -> Clock {
+    /// What is behind those proxy fences of the threads `among` that happen before `thread`.
+    fn behind_proxy_fences(&mut self, thread: ThreadId, space: usize, among: &[ThreadId]) -> Clock {
         let hb = self.agents[thread].record.view.hb;
-        let (hb, mut behind) = ([hb.global, hb.shared][space], Clock::EMPTY);
-        for other in self.blocks.threads_of(self.program.placement(thread).cta) {
+        let (hb, mut behind) = (if space == 0 { hb.global } else { hb.shared }, Clock::EMPTY);
+        for &other in among {
             let known = if other == thread { u32::MAX } else { self.clocks.get(hb, other) };
             let latest = self.issuer(other).and_then(|issuer| issuer.proxy_fences[space]);
             if let Some(fence) = self.copies.back_from(latest).find(|fence| fence.epoch <= known) {
@@ -170,8 +173,17 @@ impl Search<'_> {
     /// Whether a generic access reaches the async proxy before the access that `thread` has just issued to `span`.
     pub(crate) fn is_proxied(&self, generic: &Stamp, thread: ThreadId, span: Span) -> bool {
         let proxied = self.issuer(thread).map(|issuer| issuer.proxied).unwrap_or_default();
-        let clock = if span.block().is_some() { proxied.shared } else { proxied.global };
+        let own = self.program.placement(thread).cta;
+        let clock = proxied[span.block().map_or(0, |block| 1 + usize::from(block != own))];
         self.clocks.get(clock, generic.slot) >= generic.epoch || self.is_of_earlier_launch(generic.thread, thread)
+    }
+
+    /// Whether some proxy fence lies between the two that the ISA does not clearly rule out: one of another block, or
+    /// one that is limited to another block's shared memory.
+    pub(crate) fn is_perhaps_proxied(&mut self, generic: &Stamp, thread: ThreadId, address: u64) -> bool {
+        let all: Vec<ThreadId> = self.program.thread_ids().filter(|&other| self.issuer(other).is_some()).collect();
+        let clock = self.behind_proxy_fences(thread, usize::from(is_shared(address)), &all);
+        self.clocks.get(clock, generic.slot) >= generic.epoch
     }
 
     /// Whether `fence.mbarrier_init` has released the initialisation `init` to what has `clock`.
@@ -201,18 +213,25 @@ impl Search<'_> {
         }
         let view = self.view_of(slot, epoch);
         let epoch = self.agents[thread].record.epoch;
-        self.cons(Release { thread, epoch, scope: request.access.scope, spaces: None }, Some(view), None)
+        self.cons(
+            Release { thread, epoch, scope: request.access.scope, spaces: None, promoted: false },
+            Some(view),
+            None,
+        )
     }
 
     /// Does a fence that is not a memory fence.
     pub(crate) fn other_fence(&mut self, thread: ThreadId, fence: Fence) {
         match fence {
-            Fence::Proxy(Proxy::Async) => self.proxy_fence(thread, Cover::BOTH),
-            Fence::AsyncProxy(spaces) => self.proxy_fence(thread, Cover::BOTH.through(Some(spaces))),
+            Fence::Proxy(Proxy::Async) => self.proxy_fence(thread, 0..3),
+            Fence::AsyncProxy(Spaces::Global) => self.proxy_fence(thread, 0..1),
+            Fence::AsyncProxy(_) => self.proxy_fence(thread, 1..3),
+            Fence::OwnAsyncProxy => self.proxy_fence(thread, 1..2),
             Fence::MbarrierInit => {
                 let (slot, record) = (self.edit_issuer(thread).slots + INITS, self.agents[thread].record);
                 let view = self.view_of(ThreadId(slot), record.epoch);
-                let release = Release { thread, epoch: record.epoch, scope: Scope::Cluster, spaces: None };
+                let release =
+                    Release { thread, epoch: record.epoch, scope: Scope::Cluster, spaces: None, promoted: false };
                 let fences = self.cons(release, Some(view), record.fences);
                 let record = self.agents.record(thread);
                 (record.fences, record.epoch) = (fences, record.epoch + 1);
@@ -240,19 +259,16 @@ impl Search<'_> {
 
     fn observe(&mut self, thread: ThreadId, slot: u32, epoch: u32) {
         let view = &mut self.agents.record(thread).view;
-        view.hb = view.hb.map(|clock| self.clocks.raise(clock, ThreadId(slot), epoch));
+        *view = view.with_clocks(|clock| self.clocks.raise(clock, ThreadId(slot), epoch));
         view.time = view.time.max(self.graph.events.len() as u32);
     }
 
-    fn proxy_fence(&mut self, thread: ThreadId, cover: Cover) {
+    fn proxy_fence(&mut self, thread: ThreadId, spaces: std::ops::Range<usize>) {
         let (mut issuer, record) = (*self.edit_issuer(thread), self.agents[thread].record);
         let hb = record.view.hb.map(|clock| self.clocks.raise(clock, thread, record.epoch));
-        for (index, (space, clock)) in [(Cover::GLOBAL, hb.global), (Cover::SHARED, hb.shared)].into_iter().enumerate()
-        {
-            if cover.includes(space) {
-                let fence = Milestone { epoch: record.epoch, clock, previous: issuer.proxy_fences[index] };
-                issuer.proxy_fences[index] = self.copies.push(fence);
-            }
+        for space in spaces {
+            let (clock, previous) = (if space == 0 { hb.global } else { hb.shared }, issuer.proxy_fences[space]);
+            issuer.proxy_fences[space] = self.copies.push(Milestone { epoch: record.epoch, clock, previous });
         }
         *self.edit_issuer(thread) = Issuer { proxied_for: None, ..issuer };
         self.agents.record(thread).epoch += 1;

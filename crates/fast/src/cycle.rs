@@ -157,7 +157,7 @@ impl Search<'_> {
             let message = self.graph.messages[index];
             if message.writer.is_some() && message.lap.is_none() {
                 let latest = self.graph.message(self.graph.location(message.location).last).value;
-                let lap = Lap { number: self.path.laps, transient: message.value != latest };
+                let lap = Lap { number: self.path.laps, transient: !message.value.looks_like(latest) };
                 self.graph.messages.edit(index).lap = Some(lap);
             }
         }

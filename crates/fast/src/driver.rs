@@ -1,12 +1,14 @@
 //! Decides how often, in which parts and on how many threads a program is searched.
 
 use crate::components::{self, Footprint, Groups};
+use crate::contents::Survey;
 use crate::knowledge::Knowledge;
+use crate::ledger::{Entry, Ledger};
 use crate::residency::{self, Residency};
 use crate::search::Search;
 use crate::share::{self, Share};
 use crate::{ForwardProgress, Options, Witness};
-use scopewise_program::Program;
+use scopewise_program::{Occupancy, Program};
 use scopewise_report::{Findings, Gap, Progress};
 
 /// What to search.
@@ -15,6 +17,10 @@ pub(crate) struct Task<'p> {
     pub(crate) program: &'p Program,
     pub(crate) options: &'p Options,
     pub(crate) progress: &'p Progress,
+    pub(crate) ledger: &'p Ledger,
+    pub(crate) survey: &'p Survey,
+    /// If given, no more blocks of a launch are resident at once than it says.
+    pub(crate) capacity: Option<fn(Occupancy) -> u32>,
     pub(crate) jobs: usize,
     /// If given, the footprint of each of these groups is recorded.
     pub(crate) groups: Option<&'p Groups>,
@@ -36,7 +42,12 @@ pub(crate) enum Manner<'p> {
 
 #[derive(Default)]
 pub(crate) struct Outcome {
+    /// Its faults are in the ledger.
     pub(crate) findings: Findings,
+    /// The hangs of a part, which another part may yet end.
+    pub(crate) hangs: Vec<Entry>,
+    /// How many blocks lie between the first and the last that may wait for each other, both included.
+    pub(crate) waiting_span: u32,
     pub(crate) witness: Option<Witness>,
     pub(crate) footprint: Footprint,
     /// The knowledge has grown, so this does not count.
@@ -46,8 +57,13 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
+    /// Whether nothing more is to be searched, whatever the faults.
     pub(crate) fn is_over(&self) -> bool {
-        self.findings.stopped || self.findings.error.is_some() || !self.findings.faults.is_empty()
+        self.findings.stopped || self.findings.error.is_some()
+    }
+
+    pub(crate) fn has_hang(&self) -> bool {
+        self.hangs.iter().any(|hang| !hang.is_waived)
     }
 
     /// Adds what another part of the same search found.
@@ -57,9 +73,9 @@ impl Outcome {
         ours.stopped |= theirs.stopped;
         ours.outcomes.extend(theirs.outcomes);
         ours.error = ours.error.take().or(theirs.error);
-        if ours.faults.is_empty() {
-            (ours.faults, self.witness) = (theirs.faults, other.witness);
-        }
+        crate::ledger::merge(&mut self.hangs, other.hangs);
+        self.witness = self.witness.take().or(other.witness);
+        self.waiting_span = self.waiting_span.max(other.waiting_span);
         for gap in theirs.gaps {
             if ours.gaps.iter().all(|known| known.message != gap.message) {
                 ours.gaps.push(gap);
@@ -75,26 +91,28 @@ impl Outcome {
     }
 }
 
-pub(crate) fn run(program: &Program, options: &Options, progress: &Progress) -> Outcome {
-    let task = Task { program, options, progress, jobs: options.jobs.max(1), groups: None };
+pub(crate) fn run(task: Task) -> Outcome {
     // Blocks that never meet still compete for the room on a GPU.
-    let divisible = program.observed.is_empty() && !matches!(options.progress, ForwardProgress::Resident(_));
-    let mut outcome = match Groups::new(program).filter(|_| divisible) {
+    let competes = task.capacity.is_some() || matches!(task.options.progress, ForwardProgress::Resident(_));
+    match Groups::new(task.program).filter(|_| task.program.observed.is_empty() && !competes) {
         Some(groups) => components::search(task, &groups),
         None => task.solve(Manner::Whole),
-    };
-    let stated = options.assumptions.iter().map(|assumption| assumption.text().to_owned());
-    outcome.findings.assumptions.splice(..0, [options.progress.assumption(program)].into_iter().chain(stated));
-    outcome
+    }
 }
 
 impl<'p> Task<'p> {
+    /// Whether this search, of the whole program or of a part, ends with `outcome`.
+    pub(crate) fn ends_with(self, outcome: &Outcome) -> bool {
+        outcome.is_over() || outcome.has_hang() || self.ledger.is_closed()
+    }
+
     /// Searches the program with all its blocks, and then without each set of them that may never start.
     pub(crate) fn solve(self, manner: Manner) -> Outcome {
         let (mut knowledge, mut residency) = (Knowledge::new(self.program, self.options), Residency::default());
         let mut outcome = self.passes(manner, &mut knowledge, &mut residency);
         for (tried, absent) in residency.absences(self.program, self.options.progress).enumerate() {
-            if outcome.is_over() || outcome.frontier.is_some() || !outcome.findings.gaps.is_empty() {
+            let is_decided = self.ends_with(&outcome) || self.ledger.has_fault() || !outcome.findings.gaps.is_empty();
+            if is_decided || outcome.frontier.is_some() {
                 break;
             } else if tried == residency::MAX_SUBSETS {
                 let message = "too many sets of blocks could be the only ones that run".to_owned();
@@ -102,7 +120,7 @@ impl<'p> Task<'p> {
                 outcome.findings.gaps.push(Gap { message, culprits: Vec::new(), help });
                 break;
             }
-            knowledge.division = 0;
+            knowledge.convergence.rewind();
             let mut without = self.passes(Manner::Whole, &mut knowledge, &mut Residency::without(absent));
             without.findings.executions = 0;
             outcome.absorb(without);
@@ -116,30 +134,50 @@ impl<'p> Task<'p> {
         let mut all = Outcome::default();
         loop {
             knowledge.literal = !knowledge.doubted.is_empty();
+            let known = self.ledger.len();
             let first = if shares { Manner::Trial(self.options.trial) } else { manner };
             let mut outcome = self.pass(first, knowledge, residency);
             if let Some(frontier) = outcome.frontier.filter(|_| shares) {
                 outcome = share::search(self, frontier, knowledge);
             }
-            let is_last = outcome.is_over() || outcome.frontier.is_some();
+            let is_last = self.ends_with(&outcome) || outcome.frontier.is_some();
             if !is_last && (outcome.restart || knowledge.literal) {
-                if !outcome.restart {
+                // A fault that one real order has confirmed casts no more doubt on the pools.
+                if !outcome.restart && self.ledger.len() == known {
                     knowledge.ordered.extend(knowledge.doubted.drain());
+                } else if !outcome.restart {
+                    knowledge.doubted.clear();
                 }
+                all.witness = all.witness.or(outcome.witness);
                 continue;
             }
             all.frontier = outcome.frontier;
             all.absorb(Outcome { restart: false, ..outcome });
-            if is_last || !knowledge.next_division() {
+            if is_last || !knowledge.convergence.advance() {
                 return all;
             }
         }
     }
 
     pub(crate) fn pass(self, manner: Manner, knowledge: &mut Knowledge, residency: &mut Residency) -> Outcome {
-        let mut search = Search::new(self, manner, knowledge, residency);
+        let widened = (!knowledge.granules.is_empty()).then(|| {
+            let mut program = self.program.clone();
+            program.semantics.granules.clone_from(&knowledge.granules);
+            program
+        });
+        let task = Task { program: widened.as_ref().unwrap_or(self.program), ..self };
+        let mut search = Search::new(task, manner, knowledge, residency);
         let frontier = search.explore();
-        let Search { findings, witness, restart, footprint, .. } = search;
-        Outcome { findings, witness, footprint, restart, frontier }
+        search.account();
+        let Search { findings, hangs, witness, restart, footprint, .. } = search;
+        Outcome {
+            findings,
+            hangs,
+            waiting_span: residency.waiting_span(self.program),
+            witness,
+            footprint,
+            restart,
+            frontier,
+        }
     }
 }

@@ -8,6 +8,7 @@ use crate::agent::Status;
 use crate::clock::Clock;
 use crate::driver::Manner;
 use crate::graph::MessageId;
+use crate::ledger::Closure;
 use crate::pool::Latecomers;
 use crate::promise::Candidate;
 use crate::search::{Checkpoint, Search};
@@ -21,7 +22,6 @@ use std::rc::Rc;
 const FRONTIER: usize = 12;
 /// A trial is as long as so many executions, at least.
 const TRIAL_EXECUTIONS: u64 = 4;
-const COUNTERS_GET_THERE: &str = "a counter of tries that can end a spin loop does get to its limit";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Alternative {
@@ -129,23 +129,31 @@ impl Search<'_> {
             self.give_up_at = Some(work);
         }
         self.start_launches();
-        let (mut open, mut began) = (self.execute(), 0);
+        let mut open = self.execute();
         loop {
             // An execution with a fault is run to its end all the same, as a race may yet turn up that explains it.
-            let finished = self.restart || !self.findings.faults.is_empty();
+            if !open && !self.restart {
+                self.task.ledger.end_execution();
+            }
+            let finished = self.restart || self.hangs.iter().any(|hang| !hang.is_waived);
             if (self.restart && self.abandoned) || (finished && !open) {
                 return None;
             } else if self.must_stop() {
-                self.findings.stopped.then(|| self.name_blow_up());
+                let is_too_large = self.task.ledger.closure() == Some(Closure::ManyExecutions);
+                (self.findings.stopped || is_too_large).then(|| self.name_blow_up());
                 return None;
             }
-            self.longest = self.longest.max(self.path.work + self.work - began);
+            self.longest = self.longest.max(self.length());
             if open {
                 let choice = self.choices.last_mut().expect("just offered");
-                choice.checkpoint.add_work(self.work - began);
+                choice.checkpoint.add_work(self.work - self.began);
             } else if let Some(frontier) = self.frontier() {
                 return Some(frontier);
             } else {
+                if !self.has_backtracked {
+                    self.account();
+                    self.has_backtracked = true;
+                }
                 self.probe();
             }
             open = false;
@@ -158,10 +166,22 @@ impl Search<'_> {
             let (checkpoint, thread, way) =
                 (choice.checkpoint, choice.thread, choice.way.with(choice.digest(&alternative)));
             self.restore(checkpoint);
-            (self.path.way, began) = (way, self.work);
+            (self.path.way, self.began) = (way, self.work);
             self.work += 1;
             open = self.take(thread, alternative) && self.execute();
         }
+    }
+
+    /// The work that this execution has taken.
+    fn length(&self) -> u64 {
+        self.path.work + self.work - self.began
+    }
+
+    /// Tells the ledger of the work since the last time.
+    pub(crate) fn account(&mut self) {
+        let is_repeat = self.has_backtracked || matches!(self.manner, Manner::Probe { .. });
+        self.task.ledger.spend(self.work - self.accounted, self.length(), is_repeat);
+        self.accounted = self.work;
     }
 
     fn frontier(&self) -> Option<usize> {
@@ -313,19 +333,12 @@ impl Search<'_> {
                 (Step::Read(slot), Event::Memory(request)) => self.strong_read(thread, &request, slot, choice),
                 (Step::Fence, Event::Fence(fence)) => self.pass_fence(thread, fence),
                 (Step::Decide(predicate), _) => {
-                    let agent = self.agents.edit(thread);
-                    let here = agent.thread.code().enclosing_loop(agent.thread.pc());
-                    let elsewhere = agent.record.widened_in.is_some_and(|widened| here != Some(widened));
-                    self.path.contradictory |= agent.thread.has_guessed() || elsewhere;
-                    agent.thread.decide(predicate);
+                    self.decide(thread, predicate);
                     true
                 }
-                (Step::Widen(mask), _) => {
-                    let agent = self.agents.edit(thread);
-                    agent.thread.forget(mask);
-                    agent.record.widened_in = agent.thread.code().enclosing_loop(agent.thread.pc());
+                (Step::Widen(counters), _) => {
+                    self.agents.edit(thread).thread.forget(counters.mask, counters.branch, &mut self.deps);
                     self.path.widened = true;
-                    self.assume(COUNTERS_GET_THERE);
                     true
                 }
                 _ => unreachable!("a thread is deterministic"),

@@ -4,17 +4,16 @@
 //! get its turns at the wrong moments: one that always misses a pulse, or always finds a lock taken, never ends.
 
 use crate::agent::Status;
+use crate::graph::Event;
+use crate::memory::Stamp;
 use crate::search::Search;
 use rustc_hash::{FxHashMap, FxHashSet};
-use scopewise_program::{Fingerprint, ThreadId};
+use scopewise_program::{Class, Fingerprint, ThreadId};
 
 /// How many steps a thread gets in one turn, when it may take a whole lap.
 const LONG_TURN: u32 = 1 << 12;
 /// How often a state must come round before a loop that a clock steers is given up on.
 const CLOCK_ROUNDS: u32 = 8;
-
-const SCHEDULES: &str =
-    "loops that write, and that end both if their threads take whole laps in turn and if they go in step, always end";
 
 /// A run with no choices, in rounds.
 #[derive(Default)]
@@ -35,7 +34,7 @@ impl Search<'_> {
         let starved: Vec<_> = self.agents.with(Status::Asleep).map(|thread| (thread, 0)).collect();
         let checkpoint = self.checkpoint();
         // The frozen threads take whole laps in turn, and failing that go in step.
-        let are_several = self.path.frozen > 1;
+        let contended = self.contended_lap();
         let never_ends = [LONG_TURN, 1].into_iter().any(|steps| {
             self.restore(checkpoint);
             self.path.fair = true;
@@ -46,10 +45,32 @@ impl Search<'_> {
             }
             self.go_round(Rounds { starved: starved.clone(), ..Rounds::default() }, steps)
         });
-        if are_several && !never_ends {
-            self.assume(SCHEDULES);
+        if let Some(write) = contended.filter(|_| !never_ends) {
+            self.restore(checkpoint);
+            let step = self.step(write.thread, write.pc, "writes in a loop".into());
+            let message = "threads that loop may keep each other from ending, under a schedule that was not tried";
+            self.gap(message.into(), vec![step], "bound the loop, or let it write only once it has succeeded");
         }
         never_ends
+    }
+
+    /// A write of a frozen thread's lap that the lap undoes, and that the lap of another frozen thread could see. Without
+    /// one, every schedule of those threads reads the same values.
+    fn contended_lap(&self) -> Option<Stamp> {
+        let passing = self.graph.messages.iter().filter(|message| message.lap.is_some_and(|lap| lap.transient));
+        passing.filter_map(|message| Some((message.location, self.graph.event(message.write?).stamp))).find_map(
+            |(location, write)| {
+                let is_rival = |read: &Event| {
+                    let thread = read.stamp.thread;
+                    !read.writes
+                        && !read.pooled
+                        && read.access.class != Class::Mbarrier
+                        && thread != write.thread
+                        && self.agents[thread].is_frozen()
+                };
+                (self.agents[write.thread].is_frozen() && self.graph.events_of(location).any(is_rival)).then_some(write)
+            },
+        )
     }
 
     pub(crate) fn all_sleepers_spin(&self) -> bool {

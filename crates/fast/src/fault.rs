@@ -1,12 +1,14 @@
 //! Decides what a problem in one execution means for the verdict.
 
 use crate::agent::Status;
+use crate::divergence::Divergence;
 use crate::explore::ChoiceKind;
+use crate::ledger::{Entry, line_of};
 use crate::memory::Stamp;
 use crate::race::Race;
 use crate::search::Search;
-use scopewise_program::{Caveat, CaveatId, InputError, Op, Pc, ThreadId};
-use scopewise_report::{Gap, Step};
+use scopewise_program::{Caveat, CaveatId, Class, Fingerprint, Garbage, InputError, Marks, Op, Pc, ThreadId, Value};
+use scopewise_report::{Fault, Gap, Step};
 
 /// How many more steps are spent looking for a fault once the verdict cannot be `ok`.
 const PATIENCE: u64 = 20_000_000;
@@ -22,6 +24,11 @@ pub(crate) enum Undefined {
     Mbarrier(&'static str, u64),
     Remote(&'static str, u64),
     InFlight(u64),
+    Foreign(u64),
+    /// With the operand that has it; `None` if it is written to global memory.
+    Garbage(Option<&'static str>, Garbage),
+    /// With the other thread, and where it is.
+    Divergence(Divergence, ThreadId, Pc),
     LocalAtomic,
     Operands(&'static str),
     /// The platform drops the access to this address, or cannot make it.
@@ -46,19 +53,47 @@ impl Search<'_> {
         self.path.stopped += 1;
     }
 
-    /// Ends `thread` with a fault.
+    /// Reports a fault of the instruction that `thread` is at. It goes on past an access, and ends at anything else.
     pub(crate) fn fail(&mut self, thread: ThreadId, problem: Problem) {
+        let was_faulty = self.path.faulty;
         self.fault(problem);
-        let is_access = matches!(problem, Problem::Undefined(_, what) if !matches!(what, Undefined::Barrier(..)));
-        if !is_access || (self.path.promises == 0 && !self.path.rehearsal) {
+        let is_access = self.agents[thread].thread.op().access().is_some();
+        let is_guard = matches!(problem, Problem::Undefined(_, Undefined::Garbage(Some(GARBAGE_BRANCH), _)));
+        if !is_access || is_guard {
+            let is_waived =
+                !was_faulty && !self.path.faulty && self.reported.get(&self.identify(problem)) == Some(&true);
+            if is_waived && !matches!(problem, Problem::Failure(_)) {
+                let message = "a thread cannot go on from a fault that is waived".to_owned();
+                return self.give_up_on(thread, message, "repair that fault");
+            }
             return self.stop(thread);
         }
-        // A later write of this thread may be what makes the execution real.
+        // What follows may have other faults, and a later write of this thread may be what makes the execution real.
         let agent = self.agents.edit(thread);
         agent.sleep = None;
-        agent.thread.pass(&[], &mut self.deps);
+        agent.thread.pass(&[Value::UNKNOWN; 2], &mut self.deps);
         if agent.status() != Status::Runnable {
             self.wake(thread);
+        }
+    }
+
+    /// A digest that the problems of one kind share which have the same instructions, and the same variable.
+    fn identify(&self, problem: Problem) -> Fingerprint {
+        let at = |stamp: Stamp| self.instruction(stamp.thread, stamp.pc);
+        match problem {
+            Problem::Race(race) => {
+                let variable = self.program.region(race.address, 1).map(|region| region.base);
+                Fingerprint::of(&(at(race.first.stamp), at(race.second.stamp), variable))
+            }
+            Problem::Failure(thread) => Fingerprint::of(&at(self.stamp(thread))),
+            Problem::Undefined(stamp, what) => Fingerprint::of(&(at(stamp), std::mem::discriminant(&what))),
+            Problem::Hang => {
+                let waiting = [Status::Asleep, Status::Reading].into_iter().flat_map(|status| self.agents.with(status));
+                let mut places: Vec<_> = waiting.map(|thread| at(self.stamp(thread))).collect();
+                places.sort_unstable();
+                places.dedup();
+                Fingerprint::of(&(places, self.path.frozen > 0))
+            }
         }
     }
 
@@ -74,29 +109,92 @@ impl Search<'_> {
         if self.restart && !is_race {
             return;
         }
-        if self.findings.faults.is_empty()
-            && (self.doubt_pools()
-                || self.doubt_platform(problem)
-                || self.doubt_clocks(problem)
-                || !self.is_beyond_guesses(problem))
-        {
-            return;
+        let identity = self.identify(problem);
+        if let Some(&is_waived) = self.reported.get(&identity) {
+            return self.path.faulty |= !is_waived;
         }
-        // A race that is not sure to be real cannot explain the fault before it. The literal pass finds that one again.
-        if is_race && self.doubt_pools() {
-            return self.findings.faults.clear();
-        } else if self.undecided_caveat(problem).is_some() {
-            self.abandoned = true;
-            return;
+        let words = self.explain_in_words(problem);
+        let (key, is_waived) = (self.key(problem, &words), self.is_waived(&words));
+        if !self.task.ledger.has(key) {
+            let is_doubtful = self.doubt_pools()
+                || (!is_waived
+                    && (self.doubt_platform(problem) || self.doubt_proxies(problem) || self.doubt_timers(problem)))
+                || (!is_waived && !self.is_beyond_guesses(problem));
+            if is_doubtful {
+                return;
+            }
+            self.record(problem, key, is_waived);
         }
-        if is_race || self.findings.faults.is_empty() {
-            let fault = self.explain(problem);
-            self.findings.faults.insert(0, fault);
+        self.reported.insert(identity, is_waived);
+        self.path.faulty |= !is_waived;
+    }
+
+    fn is_waived(&self, fault: &Fault) -> bool {
+        let covers = |step: &Step| self.options.waivers.iter().any(|waiver| waiver.covers(fault.kind, &step.site));
+        fault.culprits.iter().any(covers)
+    }
+
+    /// The line that has read the undefined value of a problem, if one has.
+    fn garbage_line(&self, problem: Problem) -> Option<Fingerprint> {
+        let Problem::Undefined(_, Undefined::Garbage(_, garbage)) = problem else { return None };
+        self.deps.sources.get(garbage).map(|source| line_of(self.program.site(source.thread, source.pc)))
+    }
+
+    /// What makes a fault distinct to its reader: its kind, its lines of source, and the variable of a race.
+    fn key(&self, problem: Problem, fault: &Fault) -> Fingerprint {
+        let culprits = fault.culprits.iter().take(if matches!(problem, Problem::Hang) { 1 } else { 2 });
+        let mut lines: Vec<_> = culprits.map(|step| line_of(&step.site).short()).collect();
+        lines.sort_unstable();
+        match (problem, self.garbage_line(problem)) {
+            (Problem::Race(race), _) => {
+                Fingerprint::of(&(fault.kind, lines, self.program.region(race.address, 1).map(|it| it.base)))
+            }
+            (_, Some(source)) => source.with(self.is_waived(fault).into()),
+            (Problem::Hang, _) => Fingerprint::of(&(fault.kind, lines)),
+            _ => Fingerprint::of(&(&fault.message, lines)),
         }
-        if let Problem::Race(race) = problem {
+    }
+
+    fn record(&mut self, problem: Problem, key: Fingerprint, is_waived: bool) {
+        let parties = if let Problem::Race(race) = problem { vec![race.first, race.second] } else { Vec::new() };
+        let plain = parties.iter().filter(|it| it.access.class == Class::Plain && it.access.completion.is_none());
+        let plain = plain.filter(|party| !party.access.is_strong());
+        let rejecting = self.rejecting_thread(problem);
+        let entry = Entry {
+            key,
+            is_waived,
+            plain_accesses: plain.map(|party| self.instruction(party.stamp.thread, party.stamp.pc)).collect(),
+            is_between_writes: !parties.is_empty() && parties.iter().all(|party| party.writes),
+            garbage_from: self.garbage_line(problem),
+            may_be_bad_input: rejecting.is_some(),
+            is_steered_by_input: rejecting
+                .is_some_and(|it| self.agents[it].thread.steering(&mut self.deps).has(Marks::INVENTED)),
+            fault: self.explain(problem),
+        };
+        if matches!(problem, Problem::Hang) && self.groups.is_some() {
+            self.hangs.push(entry);
+        } else if let (true, Problem::Race(race)) = (self.task.ledger.add(entry), problem) {
             self.witness = self.options.trace.then(|| self.witness(&race));
-            self.abandoned = true;
         }
+        // The two ways of a guess have been judged for this fault, and for no other.
+        self.abandoned |= !is_waived && self.choices.iter().any(|choice| matches!(choice.kind, ChoiceKind::Guess(_)));
+    }
+
+    /// The thread of a problem that wrong input would explain: one that fails a check, runs out of bounds or loops by
+    /// itself, and has read no stale value on its way there.
+    fn rejecting_thread(&mut self, problem: Problem) -> Option<ThreadId> {
+        let thread = match problem {
+            Problem::Failure(thread) => thread,
+            Problem::Undefined(stamp, Undefined::OutOfBounds(_) | Undefined::Misaligned(..)) => stamp.thread,
+            Problem::Hang => self
+                .program
+                .thread_ids()
+                .find(|&thread| self.agents[thread].is_frozen() && self.agents[thread].record.last_read == 0)?,
+            _ => return None,
+        };
+        let control = self.agents[thread].thread.control(&mut self.deps);
+        let mut reads = self.reads_behind(control).into_iter().filter_map(|tag| self.strong_reads[tag as usize].event);
+        (!reads.any(|read| self.graph.event(read).stale)).then_some(thread)
     }
 
     fn undecided_caveat(&self, problem: Problem) -> Option<&Caveat> {
@@ -123,14 +221,36 @@ impl Search<'_> {
         program.caveat(id).assumption.as_deref().inspect(|assumption| self.assume(assumption));
     }
 
-    /// Whether the execution may rest on two branches on one clock reading that contradict each other.
-    fn doubt_clocks(&mut self, problem: Problem) -> bool {
-        if self.path.contradictory {
-            let help = "the value of a clock is not followed from one branch to the next; check an optimised build";
-            self.gap_for(problem, "two branches on one reading of a clock", help);
+    /// Whether the problem is a race that a proxy fence may or may not prevent.
+    fn doubt_proxies(&mut self, problem: Problem) -> bool {
+        let Problem::Race(Race { first, second, address }) = problem else { return false };
+        let doubtful = self.crosses_proxies(first.stamp, &second)
+            && self
+                .causes(&first)
+                .collect::<Vec<_>>()
+                .iter()
+                .any(|it| self.is_perhaps_proxied(it, second.stamp.thread, address))
+            && !self.is_unpublished(&first, second.stamp.thread, address);
+        if doubtful {
+            let cause = "the only proxy fence between them is in another block, or for another block's memory, which";
+            self.gap_for(
+                problem,
+                cause,
+                "put a `fence.proxy.async` with no state space in the block that issues the copy",
+            );
+        }
+        doubtful
+    }
+
+    /// Whether no readings of the timers were found that lead this way.
+    fn doubt_timers(&mut self, problem: Problem) -> bool {
+        let doubtful = !self.deps.terms().can_decide(&self.decisions);
+        if doubtful {
+            let help = "no readings were found that do that; if time cannot run so, the fault is not real";
+            self.gap_for(problem, "branches on a timer", help);
             self.abandoned = true;
         }
-        self.path.contradictory
+        doubtful
     }
 
     pub(crate) fn gap_for(&mut self, problem: Problem, cause: &str, help: &str) {
@@ -166,6 +286,10 @@ impl Search<'_> {
 
     /// Makes the verdict `inconclusive`, unless a fault is found.
     pub(crate) fn gap(&mut self, message: String, culprits: Vec<Step>, help: &str) {
+        // What follows a fault may only come of that fault.
+        if self.path.faulty {
+            return;
+        }
         // The value that is missing may be one that the search chose to forget.
         if self.path.widened {
             (self.knowledge.counts_exactly, self.restart, self.abandoned) = (true, true, true);
@@ -213,5 +337,6 @@ impl Search<'_> {
     }
 }
 
-const UNKNOWN_VALUES: &str = "unknown values come from memory that was never written, from lanes that are not there, and \
-                              from approximate arithmetic; initialise the value or keep it out of addresses and branches";
+const GARBAGE_BRANCH: &str = "condition of a branch";
+const UNKNOWN_VALUES: &str = "unknown values come from approximate arithmetic, matrix products, `%warpid` and its kin, and \
+                              buffers without contents; keep them out of addresses and branches";

@@ -7,6 +7,7 @@ use crate::journal::{Journaled, Mark, id};
 use crate::memory::{Span, Stamp};
 use crate::pool::{MemberId, OpenPool};
 use crate::sync::HeadId;
+use crate::volatile::Volatiles;
 use crate::watch::WatcherId;
 use rustc_hash::FxHashMap;
 use scopewise_program::{Access, Data, Dep, Program, Proxy, Scope, ThreadId};
@@ -74,6 +75,9 @@ pub(crate) struct Location {
     /// A watcher from which on all are reads that this clock has.
     pub(crate) old_watchers: Option<(WatcherId, Clock)>,
     pub(crate) pool: Option<OpenPool>,
+    pub(crate) volatiles: Volatiles,
+    /// For an mbarrier, the last phase in which a wait has succeeded.
+    pub(crate) awaited: u32,
 }
 
 impl Location {
@@ -223,6 +227,8 @@ impl Graph {
             watchers: None,
             old_watchers: None,
             pool: None,
+            volatiles: Volatiles::default(),
+            awaited: 0,
         });
         id
     }

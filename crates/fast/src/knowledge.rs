@@ -1,14 +1,15 @@
 //! What one pass of a search leaves to the next.
 
 use crate::Options;
-use crate::collective::DIVISIONS;
+use crate::convergence::Convergence;
 use rustc_hash::FxHashSet;
 use scopewise_program::{Pc, Program};
+use std::collections::BTreeSet;
 
 /// What a search has found out about a program that makes it search differently. It then starts again.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Knowledge {
-    /// The weak loads that have raced, by launch and instruction. Their values are followed to their uses.
+    /// The loads that have raced, by launch and instruction. Their values are followed to their uses.
     pub(crate) watched: FxHashSet<(u32, Pc)>,
     /// The strong reads that might be part of load buffering. Each is a window of its own.
     pub(crate) buffered: FxHashSet<(u32, Pc)>,
@@ -22,12 +23,13 @@ pub(crate) struct Knowledge {
     pub(crate) counts_exactly: bool,
     /// How many laps of a cycle, beyond one, other threads have been able to tell apart.
     pub(crate) extra_laps: u32,
-    /// In which of its ways `activemask` divides a warp in this pass; 0 is not at all.
-    pub(crate) division: usize,
-    /// Whether an `activemask` was met by lanes that could have been divided.
-    pub(crate) divisible: bool,
-    /// The 16-byte chunks in which plain writes have raced, when those of one value may. None of their accesses is forgotten.
+    pub(crate) convergence: Convergence,
+    /// The 16-byte chunks in which plain writes of one value have raced.
     pub(crate) rewritten: FxHashSet<u64>,
+    /// The addresses and sizes at which a vendor's library mixes atomics with smaller ones.
+    pub(crate) granules: BTreeSet<(u64, u8)>,
+    /// Whether a vendor's library has a race that its collectives might order, so that their order has to be followed.
+    pub(crate) library_order: bool,
     /// Whether any thread has accessed shared memory.
     pub(crate) uses_shared: bool,
     /// A number of slots in the clocks that has proved too small.
@@ -40,13 +42,6 @@ impl Knowledge {
         Knowledge { pools: program.observed.is_empty() || options.trace, ..Knowledge::default() }
     }
 
-    /// Goes on to the next way of dividing warps. False if none is left that could matter.
-    pub(crate) fn next_division(&mut self) -> bool {
-        let more = self.divisible && self.division < DIVISIONS;
-        self.division += usize::from(more);
-        more
-    }
-
     /// Adds what another thread has found out in the same pass.
     pub(crate) fn absorb(&mut self, other: Knowledge) {
         self.watched.extend(other.watched);
@@ -56,7 +51,9 @@ impl Knowledge {
         self.counts_exactly |= other.counts_exactly;
         self.uses_shared |= other.uses_shared;
         self.rewritten.extend(other.rewritten);
-        self.divisible |= other.divisible;
+        self.granules.extend(other.granules);
+        self.library_order |= other.library_order;
+        self.convergence.absorb(other.convergence);
         self.extra_laps = self.extra_laps.max(other.extra_laps);
         self.slots = self.slots.max(other.slots);
     }

@@ -4,19 +4,24 @@ use crate::agent::Status;
 use crate::barrier::Pooled;
 use crate::journal::Journaled;
 use crate::search::Search;
-use scopewise_program::{Placement, Program, ThreadId};
+use scopewise_program::{Occupancy, Placement, Program, ThreadId};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LaunchState {
     /// How many launches it still waits for, and how many of its threads have yet to exit.
     waits: usize,
     live: usize,
-    /// What it has from those launches and threads.
+    /// How many of its threads have been started, and how many more blocks the GPU has room for.
+    started: usize,
+    room: u32,
+    /// What it has from those launches, and what those threads add to that.
+    inherited: Pooled,
     pooled: Pooled,
 }
 
 #[derive(Debug)]
 pub(crate) struct Launches {
+    /// The threads of each, in the order in which they start.
     threads: Vec<Vec<ThreadId>>,
     dependents: Vec<Vec<usize>>,
     /// For each launch, a bit for each that is complete before it starts.
@@ -25,10 +30,13 @@ pub(crate) struct Launches {
 }
 
 impl Launches {
-    pub(crate) fn new(program: &Program) -> Launches {
+    pub(crate) fn new(program: &Program, capacity: Option<fn(Occupancy) -> u32>) -> Launches {
         let count = program.launches.len();
         let (mut threads, mut dependents) = (vec![Vec::new(); count], vec![Vec::new(); count]);
         program.thread_ids().for_each(|thread| threads[program.threads[thread.index()].launch as usize].push(thread));
+        if capacity.is_some() {
+            threads.iter_mut().for_each(|threads| threads.sort_by_key(|&thread| program.placement(thread).cluster));
+        }
         let mut earlier: Vec<Vec<u64>> = Vec::new();
         for (index, launch) in program.launches.iter().enumerate() {
             let mut bits = vec![0; if launch.after.is_empty() { 0 } else { index.div_ceil(64) }];
@@ -44,6 +52,13 @@ impl Launches {
             .map(|(launch, threads)| LaunchState {
                 waits: launch.after.len(),
                 live: threads.len(),
+                started: 0,
+                room: launch
+                    .occupancy
+                    .zip(capacity)
+                    .filter(|_| !launch.cooperative)
+                    .map_or(u32::MAX, |(it, bound)| bound(it).max(launch.cluster.iter().product())),
+                inherited: Pooled::default(),
                 pooled: Pooled::default(),
             })
             .collect();
@@ -86,24 +101,39 @@ impl Search<'_> {
         let mut next = 0;
         while let Some(&launch) = ready.get(next) {
             next += 1;
-            let LaunchState { live, pooled, .. } = self.launches.states[launch];
-            for index in 0..live {
-                let thread = self.launches.threads[launch][index];
-                if self.residency.is_absent(self.program, thread) {
-                    continue;
-                }
+            let state = self.launches.states.edit(launch);
+            state.inherited = state.pooled;
+            if state.live == 0 {
+                self.complete(launch, &mut ready);
+            }
+            self.start_blocks(launch);
+        }
+    }
+
+    /// Starts as many clusters of `launch` as there is room for.
+    fn start_blocks(&mut self, launch: usize) {
+        let LaunchState { mut started, mut room, inherited, .. } = self.launches.states[launch];
+        let (blocks, mut cluster) = (self.program.launches[launch].cluster.iter().product::<u32>(), None);
+        while let Some(&thread) = self.launches.threads[launch].get(started) {
+            let theirs = Some(self.program.placement(thread).cluster);
+            if theirs != cluster && room < blocks {
+                break;
+            } else if theirs != cluster {
+                (cluster, room) = (theirs, room - blocks);
+            }
+            started += 1;
+            if !self.residency.is_absent(self.program, thread) {
                 let agent = self.agents.edit(thread);
-                (agent.record.view, agent.record.porf) = (pooled.view, pooled.porf);
+                (agent.record.view, agent.record.porf) = (inherited.view, inherited.porf);
                 agent.record.history = self.has_twins.then_some(std::num::NonZeroU64::MIN);
-                agent.thread.keep_control(pooled.control, &mut self.deps);
+                agent.thread.keep_control(inherited.control, &mut self.deps);
                 self.path.started += 1;
                 self.agents.set_status(thread, Status::Runnable);
                 self.queue.push_back(thread);
             }
-            if live == 0 {
-                self.complete(launch, &mut ready);
-            }
         }
+        let state = self.launches.states.edit(launch);
+        (state.started, state.room) = (started, room);
     }
 
     /// Adds the launches that only `launch` held back to `ready`.
@@ -118,9 +148,13 @@ impl Search<'_> {
         }
     }
 
-    /// Counts the exit of `thread` towards the end of its launch.
-    pub(crate) fn leave_launch(&mut self, thread: ThreadId) {
+    /// Counts the exit of `thread`, which may be the `last` of its block, towards the end of its launch.
+    pub(crate) fn leave_launch(&mut self, thread: ThreadId, last: bool) {
         let launch = self.launch_of(thread);
+        if last && self.launches.states[launch].started < self.launches.threads[launch].len() {
+            self.launches.states.edit(launch).room += 1;
+            self.start_blocks(launch);
+        }
         if self.launches.dependents[launch].is_empty() {
             return;
         }

@@ -1,18 +1,21 @@
-//! The fast search: every execution of some kernel launches under a built-in model, up to the first fault.
+//! The fast search: every execution of some kernel launches under a built-in model.
 //!
 //! `docs/search.md` describes the method and why it is complete.
 
 mod access;
 mod agent;
+mod attempt;
 mod barrier;
 mod clock;
 mod cluster;
 mod collective;
 mod components;
+mod contents;
+mod convergence;
 mod copies;
 mod cycle;
+mod divergence;
 mod driver;
-mod escape;
 mod explain;
 mod explore;
 mod fairness;
@@ -22,48 +25,75 @@ mod graph;
 mod journal;
 mod knowledge;
 mod launches;
+mod ledger;
 mod memory;
 mod options;
 mod passage;
+mod phase;
 mod pool;
 mod probe;
 mod promise;
 mod race;
 mod residency;
+mod rules;
+mod same_value;
 mod schedule;
 mod search;
 mod seq_cst;
 mod share;
+mod speculation;
 mod symmetry;
 mod sync;
+mod timers;
 mod trace;
+mod unreached;
 mod view;
 mod visibility;
+mod volatile;
 mod watch;
 mod wave;
 mod window;
 
+use attempt::{Attempt, Inquiry};
+use ledger::{Closure, Limits};
 pub use options::{Assumption, ForwardProgress, Options};
 use scopewise_program::Program;
-use scopewise_report::{Findings, Progress};
+use scopewise_report::{Findings, Gap, Progress};
 pub use trace::Witness;
 
-/// Searches every execution of `program`, and stops at the first that is faulty.
+/// Searches every execution of `program`. Once it has found a fault, it looks for others only for a while.
 pub fn search(program: &Program, options: &Options, progress: &Progress) -> Findings {
-    let [whole_vectors, cluster_mbarriers] =
-        [Assumption::WholeVectors, Assumption::ClusterMbarriers].map(|it| options.assumes(it));
-    let widened =
-        (whole_vectors || cluster_mbarriers).then(|| Program { whole_vectors, cluster_mbarriers, ..program.clone() });
-    driver::run(widened.as_ref().unwrap_or(program), options, progress).findings
+    run(program, options, progress).0
 }
 
-/// The same as a model would have it, with every racing read a fault, and with the execution of the race. Where atomics with
-/// unused results are not ordered, it may list outcomes that are not allowed.
+/// The same, with the execution of the first race. Where atomics with unused results are not ordered, it may list outcomes
+/// that are not allowed.
 ///
 /// This is how the two searches are compared.
 #[doc(hidden)]
 pub fn search_with_witness(program: &Program, options: &Options, progress: &Progress) -> (Findings, Option<Witness>) {
-    let options = Options { every_read_counts: true, trace: true, trial: 0, ..options.clone() };
-    let driver::Outcome { findings, witness, .. } = driver::run(program, &options, progress);
-    (findings, witness)
+    run(program, &Options { trace: true, trial: 0, ..options.clone() }, progress)
+}
+
+fn run(program: &Program, options: &Options, progress: &Progress) -> (Findings, Option<Witness>) {
+    let mut program = Program { semantics: options.semantics(), ..program.clone() };
+    let survey = &contents::Survey::new(&program);
+    let limits = Limits { repeats: options.bounded.then_some(attempt::BOUND), ..Limits::default() };
+    let Attempt { outcome, entries, closure, coverage, .. } =
+        contents::search(&mut program, Inquiry { options, progress, survey, limits });
+
+    let mut findings = outcome.findings;
+    [findings.faults, findings.waived] = ledger::report(entries);
+    if closure == Some(Closure::ManyExecutions) && findings.faults.is_empty() {
+        let message = "the launch has too many executions for a search with sizes or data that we chose".to_owned();
+        let help =
+            "give `--grid`, `--block` and `--arg`: the search then runs to its end, and few threads keep it short";
+        findings.gaps.push(Gap { message, culprits: Vec::new(), help: Some(help.to_owned()) });
+    }
+    if findings.faults.is_empty() && !findings.stopped && findings.error.is_none() {
+        findings.unreached = unreached::all(&program, &coverage);
+    }
+    let stated = options.assumptions.iter().map(|assumption| assumption.text().to_owned());
+    findings.assumptions.splice(..0, [options.progress.assumption(&program)].into_iter().chain(stated));
+    (findings, outcome.witness)
 }

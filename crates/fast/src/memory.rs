@@ -4,8 +4,8 @@ use crate::clock::Clock;
 use crate::graph::LocationId;
 use crate::journal::{Journaled, Mark, id};
 use rustc_hash::FxHashMap;
-use scopewise_program::memory::is_shared;
-use scopewise_program::{Data, Dep, Deps, Fingerprint, Pc, Program, ThreadId};
+use scopewise_program::memory::{Region, is_shared};
+use scopewise_program::{Data, Dep, Deps, Extent, Fingerprint, Pc, Program, ThreadId, Value, Word};
 
 const PAGE_CELLS: u64 = 16;
 
@@ -47,6 +47,14 @@ pub(crate) struct Link {
     pub(crate) touch: Touch,
     bytes: u8,
     next: Option<LinkId>,
+    /// The next that is not a write of the same value to the same bytes.
+    next_unlike: Option<LinkId>,
+}
+
+impl Link {
+    fn name(&self) -> Option<u32> {
+        if let Touch::Write(_, name) = self.touch { name } else { None }
+    }
 }
 
 /// Which of a cell's lists.
@@ -58,14 +66,10 @@ pub(crate) enum List {
     Reads,
 }
 
-/// Four bytes. Each `u8` has a bit for each of them.
+/// Four bytes.
 #[derive(Clone, Copy, Debug, Default)]
 struct Cell {
-    bits: u32,
-    unknown: u8,
-    /// The bytes that depend on `dep`.
-    dependent: u8,
-    dep: Dep,
+    word: Word,
     mbarrier: bool,
     lists: [Option<LinkId>; 2],
 }
@@ -89,14 +93,14 @@ impl Span {
         self.cell as usize..self.cell as usize + usize::from(self.bytes.div_ceil(4))
     }
 
-    /// Its bytes within each of its cells.
-    fn mask(self) -> u8 {
-        (0xf >> 4u8.saturating_sub(self.bytes)) << self.offset
+    /// That of its low or its high half.
+    fn extent(self) -> Extent {
+        Extent { offset: self.offset, bytes: self.bytes.min(8) }
     }
 
-    /// Its bits within each of its cells.
-    fn bits(self) -> u32 {
-        (u32::MAX >> (8 * 4u8.saturating_sub(self.bytes))) << (8 * self.offset)
+    /// Its bytes within each of its cells.
+    fn mask(self) -> u8 {
+        self.extent().byte_mask()
     }
 }
 
@@ -124,37 +128,28 @@ impl Memory {
     }
 
     pub(crate) fn load(&self, span: Span) -> Data {
-        let mut data = Data::default();
-        for (i, cell) in self.cells[span.cells()].iter().enumerate() {
-            data.bits |= u128::from((cell.bits & span.bits()) >> (8 * span.offset)) << (32 * i);
-            data.unknown |= u16::from((cell.unknown & span.mask()) >> span.offset) << (4 * i);
+        let mut halves = [Value::known(0); 2];
+        for (half, cells) in halves.iter_mut().zip(self.cells[span.cells()].chunks(2)) {
+            *half = Word::load(cells.iter().map(|cell| &cell.word), span.extent());
         }
-        data
+        Data::from_halves(halves, span.bytes)
     }
 
     /// The reads that the value depends on.
     pub(crate) fn dep(&self, span: Span, deps: &mut Deps) -> Dep {
-        let dependent = self.cells[span.cells()].iter().filter(|cell| cell.dependent & span.mask() != 0);
-        dependent.fold(Dep::NONE, |dep, cell| deps.union(dep, cell.dep))
+        self.cells[span.cells()].iter().fold(Dep::NONE, |dep, cell| deps.union(dep, cell.word.dep(span.extent())))
     }
 
     pub(crate) fn store(&mut self, span: Span, data: Data, dep: Dep, deps: &mut Deps) {
-        let mask = span.mask();
         for (i, index) in span.cells().enumerate() {
-            let cell = self.cells.edit(index);
-            let before = (cell.bits, cell.unknown);
-            cell.bits = cell.bits & !span.bits() | ((data.bits >> (32 * i)) as u32) << (8 * span.offset) & span.bits();
-            cell.unknown = cell.unknown & !mask | ((data.unknown >> (4 * i)) as u8) << span.offset & mask;
-            if before != (cell.bits, cell.unknown) {
-                for (bits, unknown) in [before, (cell.bits, cell.unknown)] {
-                    let digest = Fingerprint::default().with((index as u64) << 4 | u64::from(unknown));
-                    self.fingerprint.toggle(digest.with(u64::from(bits)));
-                }
-            }
-            cell.dependent &= !mask;
-            if dep != Dep::NONE {
-                cell.dep = if cell.dependent == 0 { dep } else { deps.union(cell.dep, dep) };
-                cell.dependent |= mask;
+            let word = &mut self.cells.edit(index).word;
+            let before = word.contents();
+            word.store(Value { dep, ..data.half(i / 2) }, span.extent(), i % 2, deps);
+            if before != word.contents() {
+                let digest = Fingerprint::default().with(index as u64);
+                [before, word.contents()]
+                    .into_iter()
+                    .for_each(|contents| self.fingerprint.toggle(digest.with(contents)));
             }
         }
     }
@@ -170,24 +165,68 @@ impl Memory {
 
     /// What touched any of the bytes, latest first in each cell. One access may come up once for each cell.
     pub(crate) fn touches(&self, span: Span, list: List) -> impl Iterator<Item = &Touch> {
-        let links = move |cell: &Cell| self.chain(cell.lists[list as usize]);
-        let all = self.cells[span.cells()].iter().flat_map(links);
-        all.filter(move |link| link.bytes & span.mask() != 0).map(|link| &link.touch)
+        self.touches_unlike(span, list, None)
     }
 
-    fn chain(&self, first: Option<LinkId>) -> impl Iterator<Item = &Link> {
+    /// The same, without the writes of just these bytes whose value has the number `name`.
+    pub(crate) fn touches_unlike(&self, span: Span, list: List, name: Option<u32>) -> impl Iterator<Item = &Touch> {
+        let is_alike = move |link: &Link| link.bytes == span.mask() && link.name().is_some_and(|it| Some(it) == name);
         let link = |id: LinkId| &self.links[id.index()];
-        std::iter::successors(first.map(link), move |previous| previous.next.map(link))
+        let links = move |cell: &Cell| {
+            let next =
+                move |previous: &&Link| if is_alike(previous) { previous.next_unlike } else { previous.next }.map(link);
+            std::iter::successors(cell.lists[list as usize].map(link), next)
+        };
+        let all = self.cells[span.cells()].iter().flat_map(links);
+        all.filter(move |link| link.bytes & span.mask() != 0 && !is_alike(link)).map(|link| &link.touch)
+    }
+
+    /// The last write to any of the bytes and the number of its value, if that was a plain write of them all.
+    pub(crate) fn latest_write(&self, span: Span) -> Option<(Stamp, Option<u32>)> {
+        let latest = |cell: &Cell| {
+            let link = |id: LinkId| &self.links[id.index()];
+            let mut links = std::iter::successors(cell.lists[List::Writes as usize].map(link), |it| it.next.map(link));
+            match links.find(|link| link.bytes & span.mask() != 0)? {
+                &Link { touch: Touch::Write(stamp, name), bytes, .. } if bytes == span.mask() => Some((stamp, name)),
+                _ => None,
+            }
+        };
+        self.cells[span.cells()].iter().map(latest).reduce(|a, b| a.filter(|_| a == b))?
     }
 
     /// Adds to the record of the bytes.
     pub(crate) fn add(&mut self, span: Span, list: List, touch: Touch) {
         for index in span.cells() {
             let first = self.cells[index].lists[list as usize];
-            let link = Link { touch, bytes: span.mask(), next: first };
+            let link = Link { touch, bytes: span.mask(), next: first, next_unlike: first };
             match first.filter(|first| replaces(&link, &self.links[first.index()])) {
                 Some(first) => self.links.edit(first.index()).touch = touch,
-                None => self.cells.edit(index).lists[list as usize] = Some(LinkId::new(self.links.push(link))),
+                None => self.cells.edit(index).lists[list as usize] = Some(self.push(link)),
+            }
+        }
+    }
+
+    fn push(&mut self, mut link: Link) -> LinkId {
+        let next = link.next.map(|next| &self.links[next.index()]);
+        let alike = next.filter(|next| link.name().is_some() && (next.name(), next.bytes) == (link.name(), link.bytes));
+        link.next_unlike = alike.map_or(link.next, |next| next.next_unlike);
+        LinkId::new(self.links.push(link))
+    }
+
+    /// Drops the plain accesses within the bytes that are `needless`.
+    pub(crate) fn forget(&mut self, span: Span, needless: impl Fn(&Stamp) -> bool) {
+        for (index, list) in span.cells().flat_map(|index| [(index, 0), (index, 1)]) {
+            let link = |id: LinkId| self.links[id.index()];
+            let mut links: Vec<Link> =
+                std::iter::successors(self.cells[index].lists[list].map(link), |it| it.next.map(link)).collect();
+            let count = links.len();
+            links.retain(|link| match &link.touch {
+                Touch::Write(stamp, _) | Touch::Read(stamp, _) => link.bytes & !span.mask() != 0 || !needless(stamp),
+                Touch::Strong(_) => true,
+            });
+            if links.len() < count {
+                let first = links.into_iter().rfold(None, |next, link| Some(self.push(Link { next, ..link })));
+                self.cells.edit(index).lists[list] = first;
             }
         }
     }
@@ -198,7 +237,7 @@ impl Memory {
         for index in span.cells() {
             let old = self.cells[index].lists;
             let [writes, reads] = old.map(|first| if mask == 0xf { None } else { self.without(first, mask) });
-            let link = Link { touch: Touch::Write(stamp, None), bytes: mask, next: writes };
+            let link = Link { touch: Touch::Write(stamp, None), bytes: mask, next: writes, next_unlike: writes };
             let id = match old[List::Writes as usize].filter(|_| mask == 0xf) {
                 Some(unused) => (unused, *self.links.edit(unused.index()) = link).0,
                 None => LinkId::new(self.links.push(link)),
@@ -249,17 +288,15 @@ fn replaces(new: &Link, old: &Link) -> bool {
 }
 
 fn initial(program: &Program, address: u64) -> Cell {
-    if let Some(region) = program.region(address, 4) {
-        let value = region.initial(address, 4);
-        return Cell { bits: value.bits as u32, unknown: value.unknown, ..Cell::default() };
-    }
-    let mut cell = Cell::default();
-    for i in 0..4 {
-        if let Some(region) = program.region(address + i, 1) {
-            let value = region.initial(address + i, 1);
-            cell.bits |= (value.bits as u32) << (8 * i);
-            cell.unknown |= value.unknown << i;
+    let word = match program.region(address, 4) {
+        Some(region) => region.initial(address, 4),
+        None => {
+            let byte = |offset: u8| Some((offset, program.region(address + u64::from(offset), 1)?));
+            let add = |word: Data, (offset, region): (u8, &Region)| {
+                word.with_part(Extent { offset, bytes: 1 }, region.initial(address + u64::from(offset), 1))
+            };
+            (0..4).filter_map(byte).fold(Data::default(), add).half(0)
         }
-    }
-    cell
+    };
+    Cell { word: Word::new(word), ..Cell::default() }
 }

@@ -5,7 +5,7 @@ use scopewise_report::Waiver;
 /// Which blocks are sure to run while others wait for them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ForwardProgress {
-    /// All of them.
+    /// As many as the GPU holds, in the order of their indices.
     #[default]
     Fair,
     /// Only what CUDA promises: the rest of a cluster that has started, or of a cooperative grid.
@@ -20,6 +20,10 @@ impl ForwardProgress {
         match self {
             ForwardProgress::Fair if program.launches.len() > 1 => {
                 "all blocks of launches that may overlap are resident at once, and every thread is scheduled fairly"
+                    .into()
+            }
+            ForwardProgress::Fair if program.launches.iter().any(crate::residency::may_not_fit) => {
+                "blocks start in the order of their indices as the GPU has room, and every thread is scheduled fairly"
                     .into()
             }
             ForwardProgress::Fair => "all blocks are resident at once, and every thread is scheduled fairly".into(),
@@ -78,7 +82,7 @@ pub(crate) enum Model {
     Amdgpu,
 }
 
-/// How to search. The default is today's PTX model, with every block resident.
+/// How to search. The default is today's PTX model, with what is harmless on a GPU accepted.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(crate) assumptions: Vec<Assumption>,

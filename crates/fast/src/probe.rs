@@ -28,15 +28,15 @@ impl Search<'_> {
         let work = 2 * self.longest + 64;
         self.probe_at = self.work + SHARE * (work + self.program.threads.len() as u64);
         let seed = self.choices.last().map_or(Fingerprint::default(), |choice| choice.way).with(self.work).short();
-        let Search { program, options, progress, .. } = *self;
-        let task = Task { program, options, progress, jobs: 1, groups: self.groups };
+        let task = Task { jobs: 1, ..self.task };
         let mut residency = Residency::without(self.residency.absent().clone());
         let found = task.passes(Manner::Probe { seed, work }, &mut self.knowledge.clone(), &mut residency);
-        if !found.findings.faults.is_empty() {
-            (self.findings.faults, self.witness) = (found.findings.faults, found.witness);
+        if found.has_hang() {
+            self.hangs = found.hangs;
             self.footprint.absorb(found.footprint);
             self.choices.clear();
         }
+        self.witness = self.witness.take().or(found.witness);
     }
 
     /// In a probe, a number below `bound`.

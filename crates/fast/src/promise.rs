@@ -13,8 +13,6 @@ use rustc_hash::FxHashSet;
 use scopewise_program::{Data, Dep, Pc, Request, ThreadId};
 use std::rc::Rc;
 
-const ACQUIRES_COMPLETE: &str = "an acquire is complete before its thread exits or takes part in a warp collective";
-
 /// A write that may be promised.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Candidate {
@@ -61,7 +59,7 @@ impl Search<'_> {
     pub(crate) fn skips_in_rehearsal(&mut self, thread: ThreadId, request: &Request, span: Span) -> bool {
         let passing = self.agents[thread].thread.passing_control(&mut self.deps);
         let steering = self.deps.union(request.address_dep, passing);
-        if !request.may_write() || steering == Dep::NONE {
+        if !request.may_write() || steering.is_empty() {
             return false;
         }
         self.path.steered_after = self.strong_reads.len() as u32;
@@ -110,13 +108,6 @@ impl Search<'_> {
             read.candidates.push(candidate);
             let alternative = Alternative::Promise(read.candidates.len() - 1, 0);
             self.choices[choice].alternatives.push_back(alternative);
-        }
-    }
-
-    /// An acquire waits for its release. The model does not say so of a release that waits for the acquirer's thread.
-    pub(crate) fn assume_acquires_complete(&mut self) {
-        if self.path.side_channel {
-            self.assume(ACQUIRES_COMPLETE);
         }
     }
 
@@ -211,7 +202,6 @@ impl Search<'_> {
         let (announced, made) = (self.releases(&promised), self.releases(real));
         let blank = self.heads[promise.blank.index()];
         if announced != made && (blank.gave.is_some() || !announced.is_empty()) {
-            self.assume_acquires_complete();
             self.plan_promise(promise.choice, real, promise.pc, &depends_on, made);
             return false;
         }

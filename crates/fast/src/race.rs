@@ -1,15 +1,18 @@
 //! Data races (PTX ISA §8.7.1): conflicting accesses that are neither morally strong nor ordered by causality.
 
-use crate::Assumption;
+use crate::clock::Clock;
 use crate::fault::Problem;
 use crate::fence_sc::Unordered;
 use crate::graph::{Event, LocationId, MessageId, Strength};
 use crate::memory::{List, Span, Stamp, Touch};
 use crate::search::Search;
-use scopewise_program::{Access, Class, Data, Dep, Mbarrier, Op, Pc, Proxy, Request};
+use crate::view::BySpace;
+use scopewise_program::{Access, Class, Entitled, Mbarrier, Op, Proxy, Request, ThreadId};
 
-/// Marks the tag of a watched weak read in a dependency. Any other tag is an index into `Search::strong_reads`.
-pub(crate) const WATCHED: u32 = 1 << 31;
+const DEPENDENT_WRITE: &str =
+    "a write does no harm to a read that its own value is computed from (`--strict` reports the two as a race)";
+const LIBRARY_ORDER: &str = "the shuffles and votes of a vendor's library order that library's own accesses, as they do on a \
+                             GPU (`--strict` does not accept that)";
 
 /// One of the two accesses of a conflict.
 #[derive(Clone, Copy, Debug)]
@@ -19,8 +22,17 @@ pub(crate) struct Party {
     pub(crate) writes: bool,
     /// What it read or wrote, if it is an event of a location.
     pub(crate) message: Option<MessageId>,
-    /// Its tag, if it is a weak read whose uses are watched. For a write, the name of its value.
+    /// Its tag, if it is a read whose uses are watched. For a write, the name of its value.
     pub(crate) tag: Option<u32>,
+}
+
+impl Party {
+    /// Whether it is a write that its thread makes itself, and not to an mbarrier.
+    pub(crate) fn is_ordinary_write(&self) -> bool {
+        self.writes
+            && self.access.completion.is_none()
+            && !(self.access.class == Class::Mbarrier && self.access.is_strong())
+    }
 }
 
 impl From<&Event> for Party {
@@ -50,16 +62,6 @@ impl Race {
     }
 }
 
-/// A weak read at an instruction that has been seen to race. Compilers speculate loads, so it counts only if used.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct WatchedRead {
-    used: bool,
-    race: Option<Race>,
-}
-
-/// A plain write's address, size and value; and its block and instruction, if only their writes count as the same.
-pub(crate) type WrittenValue = (u64, u8, Data, Option<(u32, Pc)>);
-
 impl Search<'_> {
     /// Whether `old` needs a proxy fence to come before `new`. Each block has an async proxy of its own (ISA §8.9.5).
     pub(crate) fn crosses_proxies(&self, old: Stamp, new: &Party) -> bool {
@@ -79,7 +81,12 @@ impl Search<'_> {
         };
         let uncached = |old: Stamp| cached(new.access, new.stamp.thread, old.thread);
         let reads = new.writes.then(|| self.memory.touches(span, List::Reads)).into_iter().flatten();
-        for &touch in self.memory.touches(span, List::Writes).chain(reads) {
+        let (name, published) = (new.tag.filter(|_| new.writes), self.published_to(new.stamp.thread, span));
+        let is_published = |old: &Party| {
+            let precedes = |clock| self.causes(old).any(|cause| cause.precedes(new.stamp.thread, clock, &self.clocks));
+            published.filter(|_| old.is_ordinary_write()).is_none_or(precedes)
+        };
+        for &touch in self.memory.touches_unlike(span, List::Writes, name).chain(reads) {
             let (stamp, writes, tag) = match touch {
                 Touch::Write(stamp, value) => (stamp, true, value),
                 Touch::Read(stamp, tag) => (stamp, false, tag),
@@ -94,27 +101,41 @@ impl Search<'_> {
                     found.extend(weak.map(Party::from).filter(|old| match self.crosses_proxies(old.stamp, &new) {
                         true => !self.causes(old).any(|cause| self.is_proxied(&cause, new.stamp.thread, span)),
                         false => !self.is_ordered(old, &new),
-                    }));
+                    } || !is_published(old)));
                     let mut events = self.graph.events_of(id).take_while(|_| new.access.class == Class::NonCoherent);
                     found.extend(events.find(|event| event.writes && uncached(event.stamp)).map(Party::from));
                     continue;
                 }
             };
-            let ordered = match self.crosses_proxies(stamp, &new) {
+            let old = || Party { stamp, access: self.access_at(stamp), writes, message: None, tag };
+            let ordered = (match self.crosses_proxies(stamp, &new) {
                 true => self.is_proxied(&stamp, new.stamp.thread, span),
                 false => stamp.precedes(new.stamp.thread, new.stamp.clock, &self.clocks),
-            } || (matches!(self.op_at(stamp), Op::Mbarrier { op: Mbarrier::Init, .. })
-                && new.access.class == Class::Mbarrier
-                && self.is_init_released(&stamp, new.stamp.clock));
+            } && (published.is_none() || is_published(&old())))
+                || (matches!(self.op_at(stamp), Op::Mbarrier { op: Mbarrier::Init, .. })
+                    && new.access.class == Class::Mbarrier
+                    && self.is_init_released(&stamp, new.stamp.clock));
             if ordered && writes && !uncached(stamp) {
                 continue;
             }
-            let old = Party { stamp, access: self.access_at(stamp), writes, message: None, tag };
-            if !ordered || uncached(stamp) || cached(old.access, stamp.thread, new.stamp.thread) {
-                found.push(old);
+            if !ordered || uncached(stamp) || cached(old().access, stamp.thread, new.stamp.thread) {
+                found.push(old());
             }
         }
         found
+    }
+
+    /// The ordinary writes to `span` that happen before `thread`, where they are fewer than the other accesses.
+    fn published_to(&self, thread: ThreadId, span: Span) -> Option<Clock> {
+        let published = self.agents[thread].record.view.published?;
+        Some(if span.block().is_some() { published.shared } else { published.global })
+    }
+
+    /// Whether `old` is an ordinary write that only a promoted mbarrier could have made known to `thread`.
+    pub(crate) fn is_unpublished(&self, old: &Party, thread: ThreadId, address: u64) -> bool {
+        let view = self.agents[thread].record.view;
+        let knows = |clocks: BySpace| old.stamp.precedes(thread, clocks.at(address), &self.clocks);
+        old.is_ordinary_write() && knows(view.hb) && view.published.is_some_and(|published| !knows(published))
     }
 
     /// The access as its instruction has it.
@@ -122,7 +143,7 @@ impl Search<'_> {
         self.op_at(stamp).access().expect("only accesses are recorded")
     }
 
-    fn op_at(&self, stamp: Stamp) -> &Op {
+    pub(crate) fn op_at(&self, stamp: Stamp) -> &Op {
         &self.program.launch(stamp.thread).code.instrs()[stamp.pc as usize].op
     }
 
@@ -133,7 +154,7 @@ impl Search<'_> {
         std::iter::once(party.stamp).chain(observers.map(|read| read.stamp))
     }
 
-    fn is_ordered(&self, old: &Party, new: &Party) -> bool {
+    pub(crate) fn is_ordered(&self, old: &Party, new: &Party) -> bool {
         let precedes = |a: Stamp, b: Stamp| a.precedes(b.thread, b.clock, &self.clocks);
         // A promised write is observed before it is made.
         let earlier = |read: Stamp| read.time < old.stamp.time && precedes(read, old.stamp);
@@ -159,103 +180,80 @@ impl Search<'_> {
             || (!self.is_ordered(&race.first, &race.second) && self.is_real(race))
     }
 
-    /// Looks for races between `new` and all that came before.
-    pub(crate) fn check_races(&mut self, new: Party, address: u64, span: Span, own: Option<LocationId>) {
+    /// Looks for races between `new`, which `request` makes, and all that came before.
+    pub(crate) fn check_races(&mut self, new: Party, request: &Request, span: Span, own: Option<LocationId>) {
         if self.path.rehearsal {
             return;
         }
-        if let Some(block) = span
-            .block()
-            .filter(|&block| new.access.proxy == Proxy::Async || block != self.program.placement(new.stamp.thread).cta)
-        {
-            self.visit_block(new, address, block);
+        if let Some(block) = span.block() {
+            if new.access.proxy == Proxy::Async || block != self.program.placement(new.stamp.thread).cta {
+                self.visit_block(new, request.address, block);
+            }
+            self.check_restricted_releases(&new, request.address, span);
         }
         for old in self.conflicts(new, span, own) {
-            let excuses = [Assumption::SameValueWrites, Assumption::ReplicatedWrites];
-            if excuses.into_iter().any(|excuse| self.options.assumes(excuse))
-                && self.may_write_alike(&old, &new, address)
-            {
-                continue;
-            }
-            let race = Race { first: old, second: new, address };
-            let weak_read = [old, new].into_iter().find(|party| !party.writes && party.message.is_none());
-            let weak_read = weak_read.filter(|_| !self.options.every_read_counts);
-            let watched = weak_read.and_then(|read| read.tag).map(|tag| (tag & !WATCHED) as usize);
-            if watched.is_some_and(|index| self.watched_reads[index].race.is_some()) || self.abandoned {
-                continue;
-            }
-            if !self.is_real(&race) {
-                // Fence-SC order brought the two together, as a read of a strong write would have.
-                let theirs = self.porf_of(old.stamp.thread);
-                self.follow(new.stamp.thread, theirs);
-                self.note_side_channel(new.stamp.thread, theirs);
-                continue;
-            }
-            match (weak_read, watched) {
-                (None, _) => self.fault(Problem::Race(race)),
-                (Some(_), Some(index)) if self.watched_reads[index].used => self.fault(Problem::Race(race)),
-                (Some(_), Some(index)) => self.watched_reads.edit(index).race = Some(race),
-                (Some(read), None) => {
-                    self.restart |= self.knowledge.watched.insert(self.instruction(read.stamp.thread, read.stamp.pc));
-                }
+            let is_speculative = |party: &Party| !party.writes && party.message.is_none();
+            let read = [old, new].into_iter().find(is_speculative).filter(|_| !self.options.every_read_counts);
+            if !self.may_write_alike(&old, &new, request, span) && !self.is_ordered_by_hardware(&old, &new, request) {
+                self.judge(old, new, request, read);
             }
         }
     }
 
-    /// A number that writes share if the assumptions let them race. Memory is then the same whichever comes last.
-    pub(crate) fn name_value(&mut self, stamp: Stamp, request: &Request, value: Data) -> Option<u32> {
-        let writers = if value.unknown == 0 && self.options.assumes(Assumption::SameValueWrites) {
-            None
-        } else if self.options.assumes(Assumption::ReplicatedWrites) {
-            Some((self.program.placement(stamp.thread).cta, stamp.pc))
+    /// Deals with a conflict that nothing but Fence-SC order could order. `read` is the party that must be used to count.
+    pub(crate) fn judge(&mut self, old: Party, new: Party, request: &Request, read: Option<Party>) {
+        self.work += 1;
+        let race = Race { first: old, second: new, address: request.address };
+        if self.abandoned {
+        } else if !self.is_real(&race) {
+            // Fence-SC order brought the two together, as a read of a strong write would have.
+            let theirs = self.porf_of(old.stamp.thread);
+            self.follow(new.stamp.thread, theirs);
+            self.note_side_channel(new.stamp.thread, theirs);
+        } else if self.rules.dependent_writes
+            && new.writes
+            && !race.is_non_coherent()
+            && self.is_computed_from(request, &old)
+        {
+            self.assume(DEPENDENT_WRITE);
+        } else if let Some(read) = read {
+            self.race_if_used(race, read);
         } else {
-            return None;
-        };
-        let next = self.written_values.len() as u32;
-        Some(*self.written_values.entry((request.address, request.access.bytes, value, writers)).or_insert(next))
+            self.fault(Problem::Race(race));
+        }
     }
 
-    /// Whether two plain writes are of one value, or the search starts again to find that out.
-    fn may_write_alike(&mut self, old: &Party, new: &Party, address: u64) -> bool {
-        let plain = |it: &Party| {
-            it.writes && it.message.is_none() && it.access.class == Class::Plain && it.access.completion.is_none()
-        };
-        if !(plain(old) && plain(new)) {
+    /// Whether a conflict is one that a vendor's library may leave to the hardware, or the search starts again to see.
+    fn is_ordered_by_hardware(&mut self, old: &Party, new: &Party, request: &Request) -> bool {
+        let (program, [first, second]) = (self.program, [old.stamp, new.stamp]);
+        if old.access.bytes != new.access.bytes
+            && old.access.proxy == new.access.proxy
+            && [first, second].iter().all(|stamp| program.mixes_sizes(stamp.thread, stamp.pc))
+        {
+            let size = old.access.bytes.max(new.access.bytes);
+            let granule = (request.address - request.address % u64::from(size), size);
+            if !program.semantics.granules.contains(&granule) {
+                self.knowledge.granules.insert(granule);
+                self.restart = true;
+                return true;
+            }
+        }
+        let is_entitled = self.rules.ordering_collectives == Entitled::Vendor
+            && program.launch(first.thread).code.is_vendors(first.pc)
+            && program.launch(second.thread).code.is_beside_vendors_collective(second.pc)
+            && !self.crosses_proxies(first, new);
+        if !is_entitled {
             return false;
         }
-        self.restart |= self.knowledge.rewritten.insert(address / 16);
-        self.restart || (old.tag.is_some() && old.tag == new.tag)
-    }
-
-    /// Starts to watch a weak read, if its instruction has raced before. Returns its tag, and the set of just it.
-    pub(crate) fn watch(&mut self, stamp: Stamp) -> Option<(u32, Dep)> {
-        let watched = &self.knowledge.watched;
-        (!watched.is_empty() && watched.contains(&self.instruction(stamp.thread, stamp.pc))).then(|| {
-            let tag = self.watched_reads.push(WatchedRead::default()) as u32 | WATCHED;
-            (tag, self.deps.watched(tag))
-        })
-    }
-
-    /// Whether a watched read was just used for the first time, in a step that is only being tried.
-    pub(crate) fn has_new_use(&mut self) -> bool {
-        let mut new = false;
-        while let Some(dep) = self.deps.take_used() {
-            self.deps.for_each_watched(dep, |tag| new |= !self.watched_reads[(tag & !WATCHED) as usize].used);
+        self.restart |= !std::mem::replace(&mut self.knowledge.library_order, true);
+        let library = self.agents[second.thread].record.view.library.map(|library| library.at(request.address));
+        let is_new = |cause: Stamp| !cause.precedes(second.thread, second.clock, &self.clocks);
+        let precedes =
+            |clock| self.causes(old).any(|cause| is_new(cause) && cause.precedes(second.thread, clock, &self.clocks));
+        let is_ordered = library.is_some_and(precedes);
+        if is_ordered {
+            self.assume(LIBRARY_ORDER);
         }
-        new
-    }
-
-    /// Takes note of the watched reads whose values were just used.
-    pub(crate) fn note_uses(&mut self) {
-        while let Some(dep) = self.deps.take_used() {
-            let mut indices = Vec::new();
-            self.deps.for_each_watched(dep, |tag| indices.push((tag & !WATCHED) as usize));
-            for index in indices {
-                if !self.watched_reads[index].used {
-                    self.watched_reads.edit(index).used = true;
-                    self.watched_reads[index].race.inspect(|&race| self.fault(Problem::Race(race)));
-                }
-            }
-        }
+        is_ordered || self.restart
     }
 }

@@ -7,7 +7,7 @@ use crate::ForwardProgress;
 use crate::agent::Status;
 use crate::search::Search;
 use scopewise_program::memory::is_shared;
-use scopewise_program::{Placement, Program, Request, ThreadId};
+use scopewise_program::{Launch, Placement, Program, Request, ThreadId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How many subsets are searched.
@@ -31,6 +31,12 @@ impl Group {
             _ => Group::Cluster(spec.placement.cluster),
         }
     }
+}
+
+/// Whether a launch may have more blocks than the GPU holds at once.
+pub(crate) fn may_not_fit(launch: &Launch) -> bool {
+    let blocks = launch.grid.iter().map(|&length| u64::from(length)).product::<u64>();
+    !launch.cooperative && launch.occupancy.is_some_and(|occupancy| blocks > occupancy.least.into())
 }
 
 #[derive(Debug, Default)]
@@ -67,13 +73,28 @@ impl Residency {
         involved.into_iter().filter(|&group| group != Group::Host).collect()
     }
 
+    /// How many blocks may have to be resident for those that wait for each other to be, if blocks start in order.
+    pub(crate) fn waiting_span(&self, program: &Program) -> u32 {
+        let clusters = self
+            .involved()
+            .into_iter()
+            .filter_map(|it| if let Group::Cluster(first) = it { Some(first) } else { None });
+        let clusters: Vec<u32> = clusters.collect();
+        // A cluster has the number of its first block, and with several dimensions its others lie anywhere.
+        match (clusters.first(), clusters.last()) {
+            (Some(_), _) if program.launches.iter().any(|launch| launch.cluster != [1; 3]) => u32::MAX,
+            (Some(first), Some(last)) => last - first + 1,
+            _ => 0,
+        }
+    }
+
     /// Each set of groups that could be left out, those that leave the fewest running first.
     pub(crate) fn absences(
         &self,
         program: &Program,
         progress: ForwardProgress,
     ) -> impl Iterator<Item = BTreeSet<Group>> {
-        let groups = self.involved();
+        let groups = if progress == ForwardProgress::Fair { Vec::new() } else { self.involved() };
         // It takes so many blocks to fill a GPU, which rules out the small sets if each group is one block.
         let blocks: BTreeSet<(Group, u32)> =
             program.thread_ids().map(|thread| (Group::of(program, thread), program.placement(thread).cta)).collect();
@@ -98,7 +119,8 @@ fn next_combination(chosen: &[usize], count: usize) -> Option<Vec<usize>> {
 impl Search<'_> {
     /// Notes a strong access that `thread` makes, or could make, at `pc`.
     pub(crate) fn note_user(&mut self, thread: ThreadId, pc: u32, request: &Request) {
-        if self.options.progress == ForwardProgress::Fair || is_shared(request.address) {
+        let all_run = self.options.progress == ForwardProgress::Fair && !may_not_fit(self.program.launch(thread));
+        if all_run || is_shared(request.address) {
             return;
         }
         let polls = request.reads() && self.program.launch(thread).code.is_in_waiting_loop(pc);

@@ -51,13 +51,15 @@ impl Search<'_> {
         self.findings.stopped |= self.progress.stopped();
         if self.work >= self.measure_at {
             self.measure_at = self.work + (1 << 14);
-            if self.bytes() > MAX_BYTES {
+            self.account();
+            if self.bytes() > MAX_BYTES && !self.task.ledger.excuse_length() {
                 let message = format!("one execution needs more than {} GB of memory to check", MAX_BYTES >> 30);
                 self.gap(message, Vec::new(), "check a smaller launch, or fewer iterations");
                 self.give_up_at = Some(0);
             }
         }
         matches!(self.manner, Manner::Shared(share) if share.is_over())
+            || self.task.ledger.is_closed()
             || self.findings.stopped
             || self.findings.error.is_some()
             || self.give_up_at.is_some_and(|at| self.work >= at)
@@ -136,12 +138,15 @@ impl Search<'_> {
                 self.wake(thread);
                 return None;
             }
+        } else if self.follow_decision(thread) {
+            self.wake(thread);
+            return None;
         }
         Some(self.window(thread, None))
     }
 
     fn legal(&mut self, thread: ThreadId, request: &Request) -> Option<Span> {
-        match self.admit(thread, request) {
+        match self.admit(thread, self.agents[thread].thread.pc(), request) {
             Ok(span) => return Some(span),
             Err(Refusal::Undefined(what)) => self.fail(thread, Problem::Undefined(self.stamp(thread), what)),
             Err(Refusal::Unmodelled(what)) => self.give_up_on(thread, format!("{what} is not modelled"), ""),
@@ -183,7 +188,8 @@ impl Search<'_> {
                 Event::Barrier(arrival) => return self.arrive(thread, arrival),
                 Event::Warp(meeting) => return self.meet(thread, meeting),
                 Event::ActiveMask => self.agents.set_status(thread, Status::AtMask),
-                Event::Guess(Origin::Clock) => self.agents.set_status(thread, Status::Reading),
+                Event::Guess(Origin::Timer(_)) if self.follow_decision(thread) => {}
+                Event::Guess(Origin::Timer(_)) => self.agents.set_status(thread, Status::Reading),
                 Event::Guess(_) => self.agents.set_status(thread, Status::Guessing),
                 Event::Yield => {
                     self.work += u64::from(QUANTUM);
@@ -204,6 +210,9 @@ impl Search<'_> {
     fn reach_access(&mut self, thread: ThreadId, request: &Request) {
         let Some(span) = self.legal(thread, request) else { return };
         self.leave_footprint(thread, None, request);
+        if let Some(garbage) = request.leaks {
+            self.fault(Problem::Undefined(self.stamp(thread), Undefined::Garbage(None, garbage)));
+        }
         if request.access.is_strong() {
             self.note_user(thread, self.agents[thread].thread.pc(), request);
         }
@@ -217,6 +226,7 @@ impl Search<'_> {
             self.weak_access(thread, request, span);
         } else if self.agents[thread].record.accesses >= MAX_ACCESSES {
             let message = format!("a thread makes more than {MAX_ACCESSES} atomic or volatile accesses");
+            self.task.ledger.excuse_length();
             self.give_up_on(thread, message, "if this is a spin loop, take out what it counts; if not, shorten it");
         } else if !self.try_pool(thread, request, span) {
             if request.access.completion.is_some() {
@@ -237,7 +247,6 @@ impl Search<'_> {
         self.log_step(thread);
         self.note_passage([thread]);
         self.extend_history(thread, 0);
-        self.assume_cluster_wide(thread, fence);
         self.agents.edit(thread).thread.pass(&[], &mut self.deps);
         true
     }
@@ -245,8 +254,9 @@ impl Search<'_> {
     fn trouble(&mut self, thread: ThreadId, trouble: Trouble) {
         let what = match trouble {
             Trouble::Unsupported => return self.unsupported(thread),
-            Trouble::Foreign(address) => Undefined::OutOfBounds(address),
-            Trouble::Unknown(what) | Trouble::Garbage(what, _) => return self.unknown_operand(thread, what),
+            Trouble::Foreign(address) => Undefined::Foreign(address),
+            Trouble::Garbage(what, garbage) => Undefined::Garbage(Some(what), garbage),
+            Trouble::Unknown(what) => return self.unknown_operand(thread, what),
             Trouble::Number(param) => return self.needs_argument(thread, param),
             Trouble::Misaligned(address, alignment) => Undefined::Misaligned(address, alignment),
             Trouble::OutOfBounds(address) => Undefined::OutOfBounds(address),
@@ -274,7 +284,7 @@ impl Search<'_> {
             self.findings.outcomes.insert(outcome);
             return;
         }
-        if self.path.exited == self.path.started || self.path.stopped > 0 || !self.findings.faults.is_empty() {
+        if self.path.exited == self.path.started || self.path.stopped > 0 {
             return;
         }
         // A sleeper that could have gone on did so in another execution.

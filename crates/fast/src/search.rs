@@ -19,14 +19,16 @@ use crate::memory::{Memory, Stamp};
 use crate::passage::Passage;
 use crate::pool::Member;
 use crate::promise::Promise;
-use crate::race::WatchedRead;
 use crate::residency::Residency;
+use crate::rules::Rules;
 use crate::seq_cst::SeqCst;
+use crate::speculation::WatchedRead;
 use crate::sync::{Head, Pending};
 use crate::trace::Entry;
+use crate::volatile::DataRead;
 use crate::watch::{StrongRead, Watcher};
 use crate::{Options, Witness};
-use scopewise_program::{Deps, Fingerprint, Program, Request, Scope, ThreadId};
+use scopewise_program::{Decision, Deps, Fingerprint, Program, Request, Scope, ThreadId};
 use scopewise_report::{Findings, Progress};
 use std::collections::VecDeque;
 
@@ -61,10 +63,10 @@ pub(crate) struct Path {
     /// Whether a pool has had members of two threads, and whether one has had a sum that depends on their order.
     pub(crate) pooled: bool,
     pub(crate) rounded: bool,
-    /// Whether a counter was taken for a clock.
+    /// Whether the count of a loop's laps was treated as unknown.
     pub(crate) widened: bool,
-    /// Whether a branch on a clock went a way that an earlier one may rule out.
-    pub(crate) contradictory: bool,
+    /// Whether it has had a fault that is not waived.
+    pub(crate) faulty: bool,
     /// The last time that an access went behind the coherence-last write.
     pub(crate) stale_at: u64,
     /// The last time that a clock decided between two ways on.
@@ -90,6 +92,8 @@ pub(crate) struct Path {
 
 /// An execution in the making, with the choices that led to it.
 pub(crate) struct Search<'p> {
+    pub(crate) task: Task<'p>,
+    pub(crate) rules: Rules,
     pub(crate) program: &'p Program,
     pub(crate) options: &'p Options,
     pub(crate) progress: &'p Progress,
@@ -124,6 +128,10 @@ pub(crate) struct Search<'p> {
     pub(crate) acquire_fences: Vec<Fenced>,
     pub(crate) passages: Vec<Passage>,
     pub(crate) watched_reads: Journaled<WatchedRead>,
+    /// The guesses among them that the compare-and-swap at hand would validate.
+    pub(crate) compared: Vec<usize>,
+    pub(crate) data_reads: Vec<DataRead>,
+    pub(crate) decisions: Vec<Decision>,
     pub(crate) strong_reads: Journaled<StrongRead>,
     pub(crate) watchers: Journaled<Watcher>,
     pub(crate) members: Vec<Member>,
@@ -138,10 +146,15 @@ pub(crate) struct Search<'p> {
     pub(crate) work: u64,
     /// The most that one execution has taken.
     pub(crate) longest: u64,
+    /// What the work was when this execution left its last choice, and when the ledger was last told of it.
+    pub(crate) began: u64,
+    pub(crate) accounted: u64,
+    /// Whether an execution has ended.
+    pub(crate) has_backtracked: bool,
     pub(crate) probe_at: u64,
     pub(crate) footprint: Footprint,
     /// Names each address, size and value of a write that may race with its like.
-    pub(crate) written_values: rustc_hash::FxHashMap<crate::race::WrittenValue, u32>,
+    pub(crate) written_values: rustc_hash::FxHashMap<crate::same_value::WrittenValue, u32>,
     /// When next to look at the memory in use.
     pub(crate) measure_at: u64,
     /// When to give up looking for faults, once the verdict can no longer be `ok`.
@@ -151,6 +164,9 @@ pub(crate) struct Search<'p> {
     /// Nothing more is to be done in this execution.
     pub(crate) abandoned: bool,
     pub(crate) findings: Findings,
+    pub(crate) hangs: Vec<crate::ledger::Entry>,
+    /// The problems that are in the ledger, by their instructions, and whether each is waived.
+    pub(crate) reported: rustc_hash::FxHashMap<Fingerprint, bool>,
     pub(crate) witness: Option<Witness>,
 }
 
@@ -160,13 +176,13 @@ pub(crate) struct Checkpoint {
     path: Path,
     agents: [Mark; 2],
     blocks: [Mark; 3],
-    clusters: (Mark, Mark, usize),
+    clusters: (Mark, Mark, [usize; 2]),
     copies: (Mark, usize),
     memory: (Mark, Mark, Fingerprint),
     graph: (Mark, Mark, usize),
     journals: [Mark; 5],
     cycles: [usize; 2],
-    lengths: [usize; 11],
+    lengths: [usize; 13],
 }
 
 impl Checkpoint {
@@ -177,13 +193,23 @@ impl Checkpoint {
 
 impl<'p> Search<'p> {
     pub(crate) fn new(
-        Task { program, options, progress, groups, .. }: Task<'p>,
+        task @ Task { program, options, progress, groups, .. }: Task<'p>,
         manner: Manner<'p>,
         knowledge: &'p mut Knowledge,
         residency: &'p mut Residency,
     ) -> Self {
         let slots = (program.threads.len() + Copies::first_slots(program)).max(knowledge.slots + 1);
         Search {
+            task,
+            rules: options.rules(),
+            compared: Vec::new(),
+            data_reads: Vec::new(),
+            decisions: Vec::new(),
+            began: 0,
+            accounted: 0,
+            has_backtracked: false,
+            hangs: Vec::new(),
+            reported: Default::default(),
             program,
             options,
             progress,
@@ -201,7 +227,7 @@ impl<'p> Search<'p> {
             path: Path::default(),
             agents: Agents::new(program),
             queue: VecDeque::new(),
-            launches: Launches::new(program),
+            launches: Launches::new(program, task.capacity),
             blocks: Blocks::new(program),
             clusters: Clusters::new(program),
             copies: Copies::default(),
@@ -279,13 +305,28 @@ impl<'p> Search<'p> {
                 self.trace.len(),
                 self.seq_cst.len(),
                 self.passages.len(),
+                self.data_reads.len(),
+                self.decisions.len(),
             ],
         }
     }
 
     pub(crate) fn restore(&mut self, checkpoint: Checkpoint) {
-        let [clocks, deps, pending, sc_fences, acquire_fences, members, promises, suspects, trace, seq_cst, passages] =
-            checkpoint.lengths;
+        let [
+            clocks,
+            deps,
+            pending,
+            sc_fences,
+            acquire_fences,
+            members,
+            promises,
+            suspects,
+            trace,
+            seq_cst,
+            passages,
+            data_reads,
+            decisions,
+        ] = checkpoint.lengths;
         let [heads, watched_reads, strong_reads, watchers, launches] = checkpoint.journals;
         self.path = checkpoint.path;
         self.abandoned = false;
@@ -311,6 +352,8 @@ impl<'p> Search<'p> {
         self.trace.truncate(trace);
         self.seq_cst.truncate(seq_cst);
         self.passages.truncate(passages);
+        self.data_reads.truncate(data_reads);
+        self.decisions.truncate(decisions);
         self.launches.states.undo(launches);
         self.cycles.truncate(checkpoint.cycles);
     }

@@ -52,7 +52,7 @@ pub(crate) fn search(task: Task, frontier: usize, knowledge: &mut Knowledge) -> 
     let results = in_parallel(task.jobs, |_| {
         let mut knowledge = knowledge.clone();
         let outcome = task.pass(Manner::Shared(&share), &mut knowledge, &mut Residency::default());
-        share.over.fetch_or(outcome.is_over() || outcome.restart, Relaxed);
+        share.over.fetch_or(task.ends_with(&outcome) || outcome.restart, Relaxed);
         (outcome, knowledge)
     });
     // One thread may have relied on what another has found to be false.

@@ -59,6 +59,7 @@ impl Search<'_> {
             Anonymity::InBlock => false,
             Anonymity::InLaunch => {
                 self.options.progress == ForwardProgress::Fair
+                    && self.task.capacity.is_none()
                     && here.gpu == there.gpu
                     && !self.knowledge.uses_shared
                     && self.program.launches.len() == 1

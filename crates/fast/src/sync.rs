@@ -1,13 +1,15 @@
 //! Release and acquire patterns (PTX ISA §8.8), and the synchronisation that they make (§8.9.4).
 
+use crate::agent::Record;
 use crate::clock::Clock;
 use crate::fence_sc::Fenced;
 use crate::graph::{LocationId, MessageId};
 use crate::journal::id;
+use crate::memory::Stamp;
 use crate::search::Search;
-use crate::view::{Cover, View};
+use crate::view::{BySpace, Cover, View};
 use scopewise_program::memory::is_shared;
-use scopewise_program::{Access, Dep, Fence, Order, Request, Scope, Spaces, ThreadId};
+use scopewise_program::{Access, Fence, Order, Request, Scope, Spaces, ThreadId};
 use std::ops::RangeInclusive;
 
 id! {
@@ -27,6 +29,8 @@ pub(crate) struct Release {
     pub(crate) scope: Scope,
     /// The address spaces that it is limited to.
     pub(crate) spaces: Option<Spaces>,
+    /// Whether its scope is wider than its instruction's.
+    pub(crate) promoted: bool,
 }
 
 /// An acquire fence or access.
@@ -34,6 +38,7 @@ pub(crate) struct Release {
 struct Acquire {
     scope: Scope,
     spaces: Option<Spaces>,
+    promoted: bool,
 }
 
 fn spaces(access: Access) -> Option<Spaces> {
@@ -48,11 +53,13 @@ pub(crate) struct Taker {
     cta: u32,
     scope: Scope,
     through: Cover,
+    promoted: bool,
 }
 
 impl Release {
     /// Stands for those of a promise. No epoch is 0.
-    pub(crate) const BLANK: Release = Release { thread: ThreadId(0), epoch: 0, scope: Scope::Cta, spaces: None };
+    pub(crate) const BLANK: Release =
+        Release { thread: ThreadId(0), epoch: 0, scope: Scope::Cta, spaces: None, promoted: false };
 
     pub(crate) fn is_blank(self) -> bool {
         self.epoch == 0
@@ -103,8 +110,11 @@ impl Search<'_> {
     /// `list`, ordered from narrow to wide, with `head` in place of those that it makes needless.
     fn supersede(&mut self, mut list: Option<HeadId>, head: HeadId) -> Option<HeadId> {
         let Head { release, view, .. } = self.heads[head.index()];
-        let covers =
-            |old: Release| old.scope <= release.scope && (release.spaces.is_none() || release.spaces == old.spaces);
+        let covers = |old: Release| {
+            old.scope <= release.scope
+                && old.promoted >= release.promoted
+                && (release.spaces.is_none() || release.spaces == old.spaces)
+        };
         while let Some(old) = list.map(|id| self.heads[id.index()]).filter(|old| covers(old.release)) {
             list = old.next;
         }
@@ -113,20 +123,18 @@ impl Search<'_> {
 
     /// Whether other values, read by `thread`, could have led it around its present instruction.
     pub(crate) fn is_conditional(&mut self, thread: ThreadId) -> bool {
-        self.agents[thread].thread.passing_control(&mut self.deps) != Dep::NONE
+        !self.agents[thread].thread.passing_control(&mut self.deps).is_empty()
     }
 
-    /// Publishes what `thread` has done and seen, and starts its next epoch.
-    fn publish(&mut self, thread: ThreadId, scope: Scope, spaces: Option<Spaces>, conditional: bool) -> HeadId {
-        let record = self.agents[thread].record;
+    /// Publishes what `thread` has done, and what it had `seen`, and starts its next epoch.
+    fn publish(&mut self, release: Release, seen: View, conditional: bool) -> HeadId {
+        let (thread, record) = (release.thread, self.agents[release.thread].record);
         let view = View {
-            hb: record.view.hb.map(|clock| self.clocks.raise(clock, thread, record.epoch)),
-            firm: record.view.firm.map(|clock| self.clocks.raise(clock, thread, record.last_read)),
+            firm: seen.firm.map(|clock| self.clocks.raise(clock, thread, record.last_read)),
             // A release access is itself the next event.
             time: self.graph.events.len() as u32 + 1,
-            ..record.view
+            ..seen.with_clocks(|clock| self.clocks.raise(clock, thread, record.epoch))
         };
-        let release = Release { thread, epoch: record.epoch, scope, spaces };
         let head = self.cons(release, Some(view.through(conditional)), record.published);
         let record = self.agents.record(thread);
         (record.published, record.epoch) = (head, record.epoch + 1);
@@ -134,7 +142,13 @@ impl Search<'_> {
     }
 
     /// The release accesses that head a pattern which ends in this write of `thread`. A release is made here.
-    pub(crate) fn release_access(&mut self, thread: ThreadId, request: &Request, at: LocationId) -> Option<HeadId> {
+    pub(crate) fn release_access(
+        &mut self,
+        thread: ThreadId,
+        request: &Request,
+        at: LocationId,
+        seen: View,
+    ) -> Option<HeadId> {
         let earlier = if self.agents[thread].record.has_released { self.last_own_heads(thread, at) } else { None };
         if !request.access.order.releases() {
             return earlier;
@@ -144,7 +158,7 @@ impl Search<'_> {
         // The elements of a vector are in no order, so they share the release that was made before the first.
         let head = match self.agents[thread].record.published {
             Some(head) if request.access.elements > 1 => head,
-            _ => self.release(thread, request),
+            _ => self.release(thread, request, seen),
         };
         self.supersede(earlier, head)
     }
@@ -156,9 +170,11 @@ impl Search<'_> {
         wide.and_then(|head| head.view).map_or(Clock::EMPTY, |view| view.hb.global)
     }
 
-    pub(crate) fn release(&mut self, thread: ThreadId, request: &Request) -> HeadId {
-        let conditional = self.is_conditional(thread) || request.address_dep != Dep::NONE;
-        self.publish(thread, request.access.scope, spaces(request.access), conditional)
+    pub(crate) fn release(&mut self, thread: ThreadId, request: &Request, seen: View) -> HeadId {
+        let conditional = self.is_conditional(thread) || !request.address_dep.is_empty();
+        let (access, epoch) = (request.access, self.agents[thread].record.epoch);
+        let release = Release { thread, epoch, scope: access.scope, spaces: spaces(access), promoted: access.promoted };
+        self.publish(release, seen, conditional)
     }
 
     fn last_own_heads(&self, thread: ThreadId, location: LocationId) -> Option<HeadId> {
@@ -172,8 +188,8 @@ impl Search<'_> {
     fn gather(&mut self, heads: HeadId, thread: ThreadId, acquire: Acquire, through: Cover) -> Option<View> {
         let (here, scope, cover) = (self.program.placement(thread), acquire.scope, through.through(acquire.spaces));
         let (mut view, mut at) = (View::default(), Some(heads).filter(|_| cover != Cover::NONE));
-        let key = Taker { cta: here.cta, scope, through };
-        let (mut alike_in_block, mut alike_anywhere) = (scope >= Scope::Cta, scope >= self.extent);
+        let key = Taker { cta: here.cta, scope, through, promoted: acquire.promoted };
+        let (mut alike_in_block, mut alike_anywhere) = (scope >= Scope::Cta, scope >= self.extent && !acquire.promoted);
         let anywhere = Taker { cta: ANY_BLOCK, ..key };
         while let Some(id) = at {
             let head = self.heads[id.index()];
@@ -184,14 +200,19 @@ impl Search<'_> {
             }
             let (release, gives) = (head.release, through.through(head.release.spaces));
             alike_in_block &= release.scope >= Scope::Cta && gives.and(cover) != Cover::NONE;
-            alike_anywhere &= release.scope >= self.extent && !release.is_blank();
+            alike_anywhere &= release.scope >= self.extent && !release.is_blank() && !release.promoted;
             if release.is_blank() {
                 // This tells the promise that what it carries has mattered.
                 self.heads.edit(id.index()).gave = Some((Taker { cta: u32::MAX, ..key }, view));
             } else if self.program.placement(release.thread).distance(here) <= scope.min(release.scope)
                 && gives.and(cover) != Cover::NONE
             {
-                view = view.join(head.view.or_else(|| self.made(release))?.only(gives), &mut self.clocks);
+                let mut given = head.view.or_else(|| self.made(release))?.only(gives);
+                let is_remote = self.program.placement(release.thread).cta != here.cta;
+                if is_remote && (release.promoted || acquire.promoted) && !self.rules.promoted_mbarriers_publish {
+                    given.published = Some(BySpace::default());
+                }
+                view = view.join(given, &mut self.clocks);
             }
             at = head.next;
         }
@@ -203,7 +224,7 @@ impl Search<'_> {
 
     /// What a barrier that acquires at `scope` gets from the release fences of those that arrived.
     pub(crate) fn acquire_from_barrier(&mut self, thread: ThreadId, fences: HeadId, scope: Scope) -> Option<View> {
-        self.gather(fences, thread, Acquire { scope, spaces: None }, Cover::BOTH)
+        self.gather(fences, thread, Acquire { scope, spaces: None, promoted: false }, Cover::BOTH)
     }
 
     /// The view of a release that was promised, once it is made.
@@ -257,14 +278,14 @@ impl Search<'_> {
             return Some(View::default());
         }
         let first = request.address - u64::from(access.element) * u64::from(access.bytes);
-        let acquire = Acquire { scope: access.scope, spaces: spaces(access) };
+        let acquire = Acquire { scope: access.scope, spaces: spaces(access), promoted: access.promoted };
         // In C++ an acquire read does nothing for the reads before it.
         let view = match self.options.is_amdgpu() {
             true => View::default(),
             false => self.gather_pending(thread, acquire, Some(first..=request.address))?,
         };
         // What the read itself brings is there whenever the read is, so only the earlier reads' share is in doubt.
-        let view = view.through(self.is_conditional(thread) || request.address_dep != Dep::NONE);
+        let view = view.through(self.is_conditional(thread) || !request.address_dep.is_empty());
         match self.observed_heads(thread, request, message) {
             Some(heads) => {
                 Some(view.join(self.gather(heads, thread, acquire, Cover::of(request.address))?, &mut self.clocks))
@@ -281,6 +302,8 @@ impl Search<'_> {
         let access = request.access;
         let acquires = request.order(self.graph.message(message).value).acquires();
         let acquired = (acquires && !access.one_as && access.elements == 1).then_some(access.scope);
+        // A fence can still acquire for the cluster what a promoted wait has acquired only in part.
+        let acquired = acquired.map(|scope| if access.promoted { Scope::Cta } else { scope });
         let unshared = is_shared(request.address) && self.program.launch(thread).cluster == [1; 3];
         // What is spent is kept only to mark how far the reads before it have been acquired.
         let spent = acquired >= Some(if unshared { Scope::Cta } else { self.extent })
@@ -318,7 +341,7 @@ impl Search<'_> {
     /// Whether a fence can go ahead, which it cannot while a release that it acquires is only promised.
     pub(crate) fn can_fence(&mut self, thread: ThreadId, fence: Fence) -> bool {
         let Some((order, scope, spaces)) = fence.memory() else { return true };
-        !order.acquires() || self.gather_pending(thread, Acquire { scope, spaces }, None).is_some()
+        !order.acquires() || self.gather_pending(thread, Acquire { scope, spaces, promoted: false }, None).is_some()
     }
 
     /// Does a memory fence. False if it has to wait for a promised release.
@@ -329,7 +352,9 @@ impl Search<'_> {
         };
         let conditional = self.is_conditional(thread);
         if order.acquires() {
-            let Some(view) = self.gather_pending(thread, Acquire { scope, spaces }, None) else { return false };
+            let Some(view) = self.gather_pending(thread, Acquire { scope, spaces, promoted: false }, None) else {
+                return false;
+            };
             self.learn(thread, view.through(conditional));
             self.acquire_fences.push(Fenced { stamp: self.stamp(thread), scope });
             let record = self.agents.record(thread);
@@ -348,7 +373,11 @@ impl Search<'_> {
             self.agents.record(thread).view.after_sc = true;
         }
         if order.releases() {
-            let head = self.publish(thread, scope, spaces, conditional);
+            let Record { epoch, view, .. } = self.agents[thread].record;
+            let head = self.publish(Release { thread, epoch, scope, spaces, promoted: false }, view, conditional);
+            if spaces == Some(Spaces::Shared) && !self.options.is_amdgpu() {
+                self.clusters.restricted_releases.push(Stamp { epoch, clock: view.hb.shared, ..self.stamp(thread) });
+            }
             self.agents.record(thread).fences = self.supersede(self.agents[thread].record.fences, head);
         }
         true

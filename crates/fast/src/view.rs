@@ -75,6 +75,10 @@ impl BySpace {
 pub(crate) struct View {
     /// For each other thread, the last epoch that does.
     pub(crate) hb: BySpace,
+    /// The same with the order that a vendor's collectives give its own accesses, where that is more.
+    pub(crate) library: Option<BySpace>,
+    /// The same without the order that promoted mbarriers give, where that is less. Ordinary writes need this one.
+    pub(crate) published: Option<BySpace>,
     /// For each thread, its last strong read that does so whatever values are read.
     pub(crate) firm: BySpace,
     /// Whether a sequentially consistent fence does.
@@ -87,8 +91,15 @@ pub(crate) struct View {
 
 impl View {
     pub(crate) fn join(self, other: View, clocks: &mut Clocks) -> View {
+        let hb = self.hb.join(other.hb, clocks);
+        let mut variant = |ours: Option<BySpace>, theirs: Option<BySpace>| {
+            ours.or(theirs)?;
+            Some(ours.unwrap_or(self.hb).join(theirs.unwrap_or(other.hb), clocks)).filter(|&joined| joined != hb)
+        };
         View {
-            hb: self.hb.join(other.hb, clocks),
+            hb,
+            library: variant(self.library, other.library),
+            published: variant(self.published, other.published),
             firm: self.firm.join(other.firm, clocks),
             sc_fences: clocks.join(self.sc_fences, other.sc_fences),
             time: self.time.max(other.time),
@@ -102,6 +113,21 @@ impl View {
     }
 
     pub(crate) fn only(self, cover: Cover) -> View {
-        View { hb: self.hb.only(cover), firm: self.firm.only(cover), ..self }
+        View { firm: self.firm.only(cover), ..self.map(|hb| hb.only(cover)) }
+    }
+
+    fn map(self, mut change: impl FnMut(BySpace) -> BySpace) -> View {
+        View {
+            hb: change(self.hb),
+            library: self.library.map(&mut change),
+            published: self.published.map(change),
+            ..self
+        }
+    }
+
+    /// The view with each of its clocks of happens-before changed alike.
+    #[inline]
+    pub(crate) fn with_clocks(self, mut change: impl FnMut(Clock) -> Clock) -> View {
+        self.map(|hb| hb.map(&mut change))
     }
 }

@@ -16,6 +16,8 @@ const OWN_EVENTS: usize = 8;
 pub(crate) struct Sight {
     thread: ThreadId,
     clock: Clock,
+    /// The same for ordinary writes, where it is less.
+    published: Option<Clock>,
     /// From this event on, it knows only its own, the last of which is at this message.
     recent: usize,
     own: Option<MessageId>,
@@ -25,8 +27,10 @@ pub(crate) struct Sight {
 impl Search<'_> {
     pub(crate) fn sight(&self, thread: ThreadId, location: LocationId) -> Sight {
         let record = &self.agents[thread].record;
-        let clock = record.view.hb.at(self.graph.location(location).address);
-        let mut sight = Sight { thread, clock, recent: record.view.time as usize, own: None, own_reads: false };
+        let address = self.graph.location(location).address;
+        let (clock, published) = (record.view.hb.at(address), record.view.published.map(|it| it.at(address)));
+        let mut sight =
+            Sight { thread, clock, published, recent: record.view.time as usize, own: None, own_reads: false };
         let own = std::iter::successors(record.last_event, |&id| self.graph.event(id).previous_own);
         for (count, id) in own.take_while(|id| id.index() >= record.view.time as usize).enumerate() {
             let message = self.graph.event(id).message;
@@ -41,7 +45,8 @@ impl Search<'_> {
     }
 
     pub(crate) fn knows(&self, sight: Sight, event: &Event) -> bool {
-        event.stamp.precedes(sight.thread, sight.clock, &self.clocks)
+        let published = sight.published.filter(|_| crate::race::Party::from(event).is_ordinary_write());
+        event.stamp.precedes(sight.thread, published.unwrap_or(sight.clock), &self.clocks)
     }
 
     /// Whether it knows a read of `id`. The answer may be no if it has a later access of its own there.

@@ -9,8 +9,8 @@ use crate::graph::{EventId, Location, LocationId, Message, Strength};
 use crate::journal::id;
 use crate::memory::Stamp;
 use crate::pool::{Latecomers, MemberId, mix_exactly};
-use crate::race::WATCHED;
 use crate::search::Search;
+use crate::speculation::WATCHED;
 use rustc_hash::FxHashSet;
 use scopewise_program::{Access, Class, Data, Dep, Order, Pc, Request, ThreadId, mbarrier};
 
@@ -261,7 +261,6 @@ impl Search<'_> {
             let Some(read) = watcher.read.filter(closes_cycle) else { continue };
             // A read that would acquire this very write must come after it, so such a cycle is opened elsewhere.
             if member.is_none() && self.would_synchronise(&news, watcher.thread, read.access) {
-                self.assume_acquires_complete();
                 continue;
             }
             // The whole set is as long as the execution, so it is only worked out where the recent part does not tell.

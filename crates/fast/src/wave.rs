@@ -26,12 +26,18 @@ impl Search<'_> {
             self.assume(LOCKSTEP);
         }
         let present = active.iter().fold(0, |mask, (lane, _)| mask | 1 << lane);
-        let orders = op == Wave::Barrier;
+        let orders = op == Wave::Barrier || (op == Wave::InStep && self.rules.lanes_in_step);
+        if !orders && !matches!(op, Wave::Converge | Wave::InStep) {
+            self.order_library(warp, present);
+        }
         let pooled = self.pool_lanes(warp, present, !present, orders);
         let common = self.wave_result(op, &active);
         for (&(lane, thread), &(_, src)) in threads.iter().zip(&active) {
             let result = match op {
-                Wave::Read => self.read_lane(&active, src),
+                Wave::Read => {
+                    let value = self.read_lane(&active, src);
+                    self.agents[thread].thread.with_source(value, &mut self.deps)
+                }
                 Wave::Permute => self.permuted(&active, lane),
                 _ => common,
             };
@@ -42,22 +48,15 @@ impl Search<'_> {
     fn wave_result(&mut self, op: Wave, active: &Active) -> Value {
         let inputs: Vec<Value> = active.iter().map(|(_, src)| src[0]).collect();
         match op {
-            Wave::Ballot => {
-                let mask = active.iter().fold(0, |mask, (lane, src)| mask | u64::from(src[0].bits as u8 != 0) << lane);
-                self.derived(mask, &inputs, 1)
-            }
-            Wave::Reduce(alu) => {
-                let zero = Value::known(0);
-                let folded = inputs[1..].iter().fold(inputs[0], |all, &next| alu.eval(&[all, next, zero, zero]));
-                Value { dep: self.derived(0, &inputs, 4).dep, ..folded }
-            }
+            Wave::Ballot => self.ballot(active.iter().map(|&(lane, src)| (lane, src[0]))),
+            Wave::Reduce(alu) => self.fold(alu, inputs),
             _ => Value::UNKNOWN,
         }
     }
 
     fn read_lane(&mut self, active: &Active, [_, wanted, otherwise]: [Value; 3]) -> Value {
         let value = match wanted.get(4).map(|wanted| active.binary_search_by_key(&wanted, |from| from.0.into())) {
-            Some(Ok(index)) => active[index].1[0],
+            Some(Ok(index)) => self.hand_over(active[index].1[0]),
             Some(Err(_)) => otherwise,
             // It may be any lane's, so each of their reads is used if this is.
             None => {

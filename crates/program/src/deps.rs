@@ -1,34 +1,100 @@
 //! Sets of reads, shared as a graph so that a union costs one node at most.
 
-/// A set of reads that something depends on; a handle into [`Deps`].
+use crate::{GarbageSources, Terms};
+
+/// The reasons why a value might as well have been another. Whatever is computed from it has them too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks(u8);
+
+impl Marks {
+    /// It comes from a buffer whose contents we made up.
+    pub const INVENTED: Marks = Marks(1);
+    /// It comes from a product and a sum that the assembler may fuse.
+    pub const CONTRACTIBLE: Marks = Marks(2);
+
+    /// Whether the two have a mark in common.
+    pub fn has(self, other: Marks) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub(crate) fn bits(self) -> u8 {
+        self.0
+    }
+}
+
+/// A set of reads that something depends on, as a handle into [`Deps`]; and its [`Marks`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Dep(u32);
 
 impl Dep {
-    /// The empty set.
+    /// The empty set, with no marks.
     pub const NONE: Dep = Dep(0);
-    /// Set if any member is watched.
+    /// Set if the value of a watched member flows into it.
     const WATCHED: u32 = 1 << 31;
+    const MARK_SHIFT: u32 = 29;
+    const INDEX: u32 = (1 << Dep::MARK_SHIFT) - 1;
 
-    /// Whether a member was made by [`Deps::watched`].
+    /// The empty set, with these marks.
+    pub fn marked(marks: Marks) -> Dep {
+        Dep(u32::from(marks.0) << Dep::MARK_SHIFT)
+    }
+
+    /// Its marks.
+    #[inline]
+    pub fn marks(self) -> Marks {
+        Marks((self.unwatched().0 >> Dep::MARK_SHIFT) as u8)
+    }
+
+    /// Whether it has no read.
+    pub fn is_empty(self) -> bool {
+        self.index() == 0
+    }
+
+    /// Whether the value of a member made by [`Deps::watched`] flows into it.
     pub fn is_watched(self) -> bool {
         self.0 & Dep::WATCHED != 0
     }
 
-    pub(crate) fn index(self) -> usize {
-        (self.0 & !Dep::WATCHED) as usize
+    /// The same reads and marks, for what only follows from a use that has been noted already.
+    #[inline]
+    pub fn unwatched(self) -> Dep {
+        Dep(self.0 & !Dep::WATCHED)
     }
+
+    /// The same reads, unwatched and with no marks.
+    pub(crate) fn bare(self) -> Dep {
+        Dep(self.0 & Dep::INDEX)
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.bare().0 as usize
+    }
+}
+
+/// What a value is used for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Usage {
+    /// A branch, or an operand of a barrier or a collective.
+    Branch,
+    /// The address of a load.
+    Address,
+    /// An operand of a compare-and-swap on this generic address.
+    Swap(u64),
+    /// The value or the address of any other write.
+    Store,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Node {
     Read(u32),
     Union(Dep, Dep),
+    /// Stands for no read. There were so many terms before it, which lets one size go back to both.
+    Terms(u32),
 }
 
 const RECENT: usize = 256;
 
-/// Holds the sets that [`Dep`]s refer to. A search names each read by a tag of its own choosing.
+/// Holds what the handles in values refer to: the sets of [`Dep`]s above all. A search names each read by a tag of its own choosing.
 #[derive(Clone, Debug)]
 pub struct Deps {
     nodes: Vec<Node>,
@@ -36,13 +102,19 @@ pub struct Deps {
     recent: [Dep; RECENT],
     visited: Vec<u32>,
     visit: u32,
-    used: Vec<Dep>,
+    used: Vec<(Dep, Usage)>,
+    terms: Terms,
+    /// The index of each [`Node::Terms`].
+    term_nodes: Vec<usize>,
+    /// Where undefined values have come from. Going back forgets none.
+    pub sources: GarbageSources,
 }
 
 impl Default for Deps {
     fn default() -> Self {
         let nodes = vec![Node::Union(Dep::NONE, Dep::NONE)];
-        Deps { nodes, recent: [Dep::NONE; RECENT], visited: Vec::new(), visit: 0, used: Vec::new() }
+        let (visited, used, terms, term_nodes, sources) = Default::default();
+        Deps { nodes, recent: [Dep::NONE; RECENT], visited, visit: 0, used, terms, term_nodes, sources }
     }
 }
 
@@ -62,31 +134,38 @@ impl Deps {
         Dep((self.nodes.len() as u32 - 1) | watched)
     }
 
+    /// The terms that timers have gone into.
+    pub fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    /// The same, to add to.
+    pub fn new_terms(&mut self) -> &mut Terms {
+        self.term_nodes.push(self.nodes.len());
+        self.nodes.push(Node::Terms(self.terms.len() as u32));
+        &mut self.terms
+    }
+
     /// Both sets together.
     #[inline]
     pub fn union(&mut self, a: Dep, b: Dep) -> Dep {
-        if a == b || b == Dep::NONE {
-            a
-        } else if a == Dep::NONE {
-            b
-        } else {
-            self.distinct_union(a, b)
-        }
+        if a.is_empty() || b.is_empty() || a.index() == b.index() { Dep(a.0 | b.0) } else { self.distinct_union(a, b) }
     }
 
     fn distinct_union(&mut self, a: Dep, b: Dep) -> Dep {
+        let flags = (a.0 | b.0) & !Dep::INDEX;
+        let [a, b] = [a, b].map(|dep| Dep(dep.0 & (Dep::INDEX | Dep::WATCHED)));
         let (old, new) = if a.index() < b.index() { (a, b) } else { (b, a) };
-        if matches!(self.nodes[new.index()], Node::Union(left, right) if left == old || right == old) {
-            return new;
+        let is_absorbed = matches!(self.nodes[new.index()], Node::Union(left, right) if left == old || right == old);
+        if is_absorbed && (new.is_watched() || !old.is_watched()) {
+            return Dep(new.0 | flags);
         }
         let node = Node::Union(old, new);
-        let watched = (a.0 | b.0) & Dep::WATCHED;
         let slot = (old.index() * 31 + new.index()) % RECENT;
-        let known = self.recent[slot];
-        if self.nodes.get(known.index()) != Some(&node) || known.0 & Dep::WATCHED != watched {
-            self.recent[slot] = self.push(node, watched);
+        if self.nodes.get(self.recent[slot].index()) != Some(&node) {
+            self.recent[slot] = self.push(node, 0);
         }
-        self.recent[slot]
+        Dep(self.recent[slot].0 | flags)
     }
 
     /// Whether `part` is plainly among what `whole` was built from. It may say no although it is.
@@ -95,7 +174,7 @@ impl Deps {
         let mut todo = vec![whole];
         for _ in 0..LOOKS {
             match todo.pop() {
-                Some(dep) if dep == part || part == Dep::NONE => return true,
+                Some(dep) if dep.index() == part.index() || part.is_empty() => return true,
                 Some(dep) if dep.index() > part.index() => {
                     if let Node::Union(left, right) = self.nodes[dep.index()] {
                         todo.extend([right, left]);
@@ -126,7 +205,7 @@ impl Deps {
     }
 
     fn walk(&mut self, root: Dep, wanted: impl Fn(Dep) -> bool, mut f: impl FnMut(u32)) {
-        if root == Dep::NONE {
+        if root.is_empty() {
             return;
         }
         if self.visit == u32::MAX {
@@ -140,6 +219,7 @@ impl Deps {
                 match self.nodes[dep.index()] {
                     Node::Read(tag) => f(tag),
                     Node::Union(left, right) => todo.extend([left, right]),
+                    Node::Terms(_) => {}
                 }
             }
         }
@@ -147,14 +227,19 @@ impl Deps {
 
     /// Notes that a value reached a store, an address or a branch.
     #[inline]
-    pub(crate) fn mark_used(&mut self, dep: Dep) {
-        if dep.is_watched() && self.used.last() != Some(&dep) {
-            self.used.push(dep);
+    pub(crate) fn mark_used(&mut self, dep: Dep, usage: Usage) {
+        if dep.is_watched() && self.used.last() != Some(&(dep, usage)) {
+            self.used.push((dep, usage));
         }
     }
 
     /// One of the sets with a watched read that reached a store, an address or a branch since the last call.
     pub fn take_used(&mut self) -> Option<Dep> {
+        self.take_usage().map(|(dep, _)| dep)
+    }
+
+    /// The same, with what it was used for.
+    pub fn take_usage(&mut self) -> Option<(Dep, Usage)> {
         self.used.pop()
     }
 
@@ -165,6 +250,10 @@ impl Deps {
 
     /// Forgets the sets made since [`size`](Self::size) returned `size`, and all uses.
     pub fn truncate(&mut self, size: usize) {
+        while let Some(index) = self.term_nodes.pop_if(|index| *index >= size) {
+            let Node::Terms(before) = self.nodes[index] else { unreachable!("it was listed as one") };
+            self.terms.truncate(before as usize);
+        }
         self.nodes.truncate(size);
         self.used.clear();
     }

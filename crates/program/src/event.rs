@@ -1,39 +1,83 @@
 //! What a thread asks of the world.
 
+use crate::value::low_bytes;
 use crate::{
-    Access, BarrierMode, CaveatId, Collective, Dep, Fence, Mbarrier, Members, Order, Origin, Pc, Rmw, ThreadId, Value,
-    mbarrier, memory,
+    Access, BarrierMode, CaveatId, Collective, Dep, Extent, Fence, Garbage, Mbarrier, Members, Order, Origin, Pc, Rmw,
+    ThreadId, Value, mbarrier, memory,
 };
 
 /// Up to 16 bytes of memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Data {
-    /// Zero in the bytes that are unknown or past the access.
+    /// Zero where they are unknown or past the access.
     pub bits: u128,
-    /// Bit `i` is set if byte `i` is unknown.
-    pub unknown: u16,
+    /// The bits that are unknown.
+    pub unknown: u128,
+    /// The origins of the low and the high half.
+    pub origins: [Origin; 2],
 }
 
 impl Data {
     /// A constant.
     pub const fn known(bits: u128) -> Data {
-        Data { bits, unknown: 0 }
+        Data { bits, unknown: 0, origins: [Origin::Plain; 2] }
+    }
+
+    /// So many bytes about which nothing is known.
+    pub fn unknown(bytes: u8) -> Data {
+        Data::from_halves([Value::UNKNOWN; 2], bytes)
     }
 
     /// The first `bytes` bytes of a low and a high half.
+    #[inline]
     pub fn from_halves([low, high]: [Value; 2], bytes: u8) -> Data {
-        let low = low.truncate(bytes.min(8));
-        let high = if bytes > 8 { high } else { Value::known(0) };
+        let [low, high] = [low.at_rest(bytes.min(8)), if bytes > 8 { high.at_rest(8) } else { Value::known(0) }];
+        let origin = |half: Value| match half.origin {
+            Origin::Pointer(_) | Origin::Number(_) => Origin::Plain,
+            origin => origin,
+        };
         Data {
             bits: u128::from(low.bits) | u128::from(high.bits) << 64,
-            unknown: u16::from(low.unknown) | u16::from(high.unknown) << 8,
+            unknown: u128::from(low.unknown) | u128::from(high.unknown) << 64,
+            origins: [low, high].map(origin),
         }
     }
 
     /// The low (0) or high (1) half.
+    #[inline]
     pub fn half(self, index: usize) -> Value {
-        let (bits, unknown) = ((self.bits >> (64 * index)) as u64, (self.unknown >> (8 * index)) as u8);
-        Value { bits, unknown, origin: Origin::Plain, dep: Dep::NONE }
+        let (bits, unknown) = ((self.bits >> (64 * index)) as u64, (self.unknown >> (64 * index)) as u64);
+        Value { bits, unknown, origin: self.origins[index], dep: Dep::NONE }
+    }
+
+    /// What its undefined bits have in common, if it has any.
+    pub fn garbage(self) -> Option<Garbage> {
+        Garbage::among([self.half(0), self.half(1)])
+    }
+
+    /// Its aligned part of at most 8 bytes.
+    pub fn part(self, Extent { offset, bytes }: Extent) -> Value {
+        let (half, shift) = (self.half(usize::from(offset / 8)), 8 * (offset % 8));
+        let undefined = half.undefined() >> shift & low_bytes(bytes);
+        let origin = Garbage::among([half]).map_or(Origin::Plain, |garbage| garbage.within(undefined));
+        Value { bits: half.bits >> shift, unknown: half.unknown >> shift, origin, dep: Dep::NONE }.truncate(bytes)
+    }
+
+    /// The same bytes, with `value` as this part.
+    pub fn with_part(mut self, Extent { offset, bytes }: Extent, value: Value) -> Data {
+        let (index, shift, value) = (usize::from(offset / 8), 8 * (offset % 8), value.at_rest(bytes));
+        let kept = Value { unknown: self.half(index).unknown & !(low_bytes(bytes) << shift), ..self.half(index) };
+        let undefined = kept.undefined() | value.undefined() << shift;
+        self.origins[index] = Garbage::among([kept, value]).map_or(Origin::Plain, |garbage| garbage.within(undefined));
+        let place = |bits: u64| u128::from(bits) << (8 * offset);
+        self.bits = self.bits & !place(low_bytes(bytes)) | place(value.bits);
+        self.unknown = self.unknown & !place(low_bytes(bytes)) | place(value.unknown);
+        self
+    }
+
+    /// Whether the two have the same bits known, and the same values there.
+    pub fn looks_like(self, other: Data) -> bool {
+        (self.bits, self.unknown) == (other.bits, other.unknown)
     }
 }
 
@@ -89,6 +133,10 @@ pub struct Request {
     pub control_dep: Dep,
     /// What the platform has to say about it. If that narrows its scope, `access` has the narrow one.
     pub caveat: Option<CaveatId>,
+    /// If it was widened to a granule of [`Semantics`](crate::Semantics), the part that the instruction means.
+    pub part: Option<Extent>,
+    /// If it would put an undefined value in global memory, as more than padding: that value.
+    pub leaks: Option<Garbage>,
 }
 
 impl Request {
@@ -104,25 +152,29 @@ impl Request {
 
     /// What it does to bytes that hold `old`.
     pub fn effect(&self, old: Data) -> Effect {
+        let Some(part) = self.part else { return self.effect_on(old, self.access.bytes) };
+        match self.effect_on(Data::from_halves([old.part(part); 2], part.bytes), part.bytes) {
+            Effect::Write(new) => Effect::Write(old.with_part(part, new.half(0))),
+            effect => effect,
+        }
+    }
+
+    fn effect_on(&self, old: Data, bytes: u8) -> Effect {
         match self.operation {
             Operation::Load => Effect::Read,
             Operation::Store(value) | Operation::Update { rmw: Rmw::Exchange, value, .. } => Effect::Write(value),
-            Operation::Update { rmw: Rmw::CompareExchange, value, expected } => {
-                if old.unknown | expected.unknown != 0 {
-                    Effect::Undecided
-                } else if old == expected {
-                    Effect::Write(value)
-                } else {
-                    Effect::Read
-                }
-            }
+            Operation::Update { rmw: Rmw::CompareExchange, value, expected } => match old.unknown | expected.unknown {
+                unknown if (old.bits ^ expected.bits) & !unknown != 0 => Effect::Read,
+                0 => Effect::Write(value),
+                _ => Effect::Undecided,
+            },
             Operation::Update { rmw: Rmw::Alu(alu), value, .. } => {
                 let alu = if memory::is_shared(self.address) { alu } else { alu.in_global_memory() };
                 let zero = Value::known(0);
                 let new = alu.eval(&[old.half(0), value.half(0), zero, zero]);
-                Effect::Write(Data::from_halves([new, zero], self.access.bytes))
+                Effect::Write(Data::from_halves([new, zero], bytes))
             }
-            Operation::Mbarrier(op, operand) => mbarrier::effect(op, operand, old),
+            Operation::Mbarrier(op, operand) => mbarrier::effect(op, operand, self.address, old),
         }
     }
 
@@ -141,7 +193,7 @@ impl Request {
         match self.operation {
             Operation::Mbarrier(Mbarrier::Wait, token) => mbarrier::has_passed(token, old),
             Operation::Mbarrier(..) => false,
-            _ => self.access.class != crate::Class::Reduction,
+            _ => self.access.class != crate::Class::Reduction && !self.access.promoted,
         }
     }
 }
@@ -181,8 +233,8 @@ pub enum Trouble {
     Undefined(&'static str),
     /// This operand, such as "address", is unknown.
     Unknown(&'static str),
-    /// This operand, such as "an address", has undefined bits.
-    Garbage(&'static str, crate::Origin),
+    /// This operand, such as "address", has undefined bits.
+    Garbage(&'static str, Garbage),
     /// The generic address is in the local memory of another thread, or the shared memory of another cluster.
     Foreign(u64),
     /// The kernel parameter with this index got a made-up buffer, but is a number.

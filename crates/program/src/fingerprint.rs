@@ -14,6 +14,13 @@ impl Fingerprint {
         Fingerprint(a, mix(self.1 ^ a.rotate_left(29)))
     }
 
+    /// The digest of `value`.
+    pub fn of(value: &impl std::hash::Hash) -> Fingerprint {
+        let mut digest = Fingerprint::default();
+        value.hash(&mut digest);
+        digest
+    }
+
     /// The digest of `self` followed by `other`.
     #[must_use]
     pub fn then(self, other: Fingerprint) -> Fingerprint {
@@ -28,6 +35,18 @@ impl Fingerprint {
     /// Adds `member` to the set that `self` stands for, or takes it out if it is there.
     pub fn toggle(&mut self, member: Fingerprint) {
         *self = Fingerprint(self.0 ^ member.0, self.1 ^ member.1);
+    }
+}
+
+impl std::hash::Hasher for Fingerprint {
+    fn finish(&self) -> u64 {
+        self.short()
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        for chunk in bytes.chunks(8) {
+            *self = self.with(chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
+        }
     }
 }
 

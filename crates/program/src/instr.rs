@@ -3,7 +3,7 @@
 use crate::alu::Alu;
 use crate::{Access, Fence, SiteId};
 
-/// A register. It starts unknown. A predicate is 0 or 1 in the low byte.
+/// A register. It starts undefined. A predicate is 0 or 1 in the low byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reg(pub u32);
 
@@ -66,7 +66,7 @@ pub struct Address {
 }
 
 /// A special register. The numbers 0 to 2 select x, y or z.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "named as in PTX ISA §10")]
 pub enum Special {
     Tid(u8),
@@ -75,7 +75,10 @@ pub enum Special {
     Nctaid(u8),
     ClusterNctaid(u8),
     Laneid,
-    Warpid,
+    /// The generic address of offset 0 of the thread's own `Shared` or `Local` memory.
+    Window(Space),
+    /// A predicate: whether a product is fused with the sum that it goes into.
+    Contracts,
     /// Any of the clocks and timers.
     Clock,
     /// A predicate: whether a weak compare-exchange fails for no reason. It may, but not every time for ever.
@@ -113,7 +116,7 @@ pub enum Mbarrier {
     ExpectTx,
     /// The operand is taken from the transaction count.
     CompleteTx,
-    /// `test_wait` or `try_wait`. The operand is a state token, whose bit 0 is its phase parity, or that parity itself.
+    /// `test_wait` or `try_wait`. The operand is a state token, or the parity of a phase.
     Wait,
 }
 
@@ -181,8 +184,11 @@ pub enum Collective {
     Redux(Alu),
     /// `elect.sync`: `dst` is the leader's lane, and whether this lane is the leader.
     Elect,
-    /// `mma` and its kin: the result is unknown, and depends on `src[0]` of every lane.
+    /// `mma` and its kin: the result is unknown, and depends on `src` of every lane.
     Meet,
+    /// The same for a product of 16 rows by 8 columns. `src` stands for the lane's part of the upper rows, of the lower
+    /// rows and of the columns, and each of the result's low four bytes for one of its elements.
+    Product,
     /// An operation of an AMD wavefront, whose mask means nothing.
     Wave(Wave),
 }
@@ -197,6 +203,8 @@ pub enum Wave {
     Converge,
     /// `llvm.amdgcn.wave.barrier`, which orders memory as [`Collective::Barrier`] does.
     Barrier,
+    /// Within a fence of a vendor's library: a `Barrier` where that may rely on lanes running in step, else a `Converge`.
+    InStep,
     /// The mask of the active lanes whose predicate `src[0]` holds.
     Ballot,
     /// `src[0]` of the lane `src[1]`, or `src[2]` if that lane is not active.
@@ -284,6 +292,15 @@ pub enum Op {
 }
 
 impl Op {
+    /// The address of the access that it makes, if it makes one.
+    pub fn address(&self) -> Option<Address> {
+        match *self {
+            Op::Load { address, .. } | Op::Store { address, .. } => Some(address),
+            Op::Atomic { address, .. } | Op::Mbarrier { address, .. } => Some(address),
+            _ => None,
+        }
+    }
+
     /// The access that it makes, if it makes one.
     pub fn access(&self) -> Option<Access> {
         match *self {

@@ -3,7 +3,7 @@
 //! Generic addresses have a window for shared and one for local memory, as on the hardware; everything else is global,
 //! and a global address is its own generic address. Regions lie far apart, so that running off one hits nothing.
 
-use crate::Value;
+use crate::{Fingerprint, Garbage, Origin, Value};
 
 /// The generic address of offset 0 of a block's shared memory.
 pub const SHARED_WINDOW: u64 = 1 << 32;
@@ -17,6 +17,29 @@ pub const RANK_SHIFT: u32 = 24;
 /// The largest global region, and the size of a buffer "of any size".
 pub const MAX_REGION_BYTES: u64 = 1 << 38;
 
+/// The top bits of a generic address that says whose window it is in. The owner lies between them and the window.
+const OWNED: u64 = 1 << 62;
+const OWNER_SHIFT: u32 = 34;
+
+/// The generic address of a window as its owner sees it: a block's number for shared memory, a thread's for local.
+///
+/// Hardware has the same window for all. Ours differ, so that a pointer which gets to another thread still says whose
+/// memory was meant, however it travels.
+pub(crate) fn owned_window(window: u64, owner: u32) -> u64 {
+    OWNED | u64::from(owner) << OWNER_SHIFT | window
+}
+
+/// A generic address without its owner, and that owner if it has one.
+#[inline]
+pub fn disown(address: u64) -> (u64, Option<u32>) {
+    let bare = address % (1 << OWNER_SHIFT);
+    if address >> 62 == 1 && (is_shared(bare) || is_local(bare)) {
+        (bare, Some(((address - OWNED) >> OWNER_SHIFT) as u32))
+    } else {
+        (address, None)
+    }
+}
+
 /// The address at which a front end puts its `index`-th global region.
 pub fn global_base(index: usize) -> u64 {
     (index as u64 + 1) << 40
@@ -27,7 +50,7 @@ pub fn global_base(index: usize) -> u64 {
 pub enum Fill {
     /// These bytes, which are not empty, over and over from the region's start.
     Repeat(Vec<u8>),
-    /// Values that nobody knows.
+    /// Values that nobody knows. In shared memory they are undefined.
     Unknown,
 }
 
@@ -72,10 +95,15 @@ impl Region {
             match (self.contents.get(offset), &self.fill) {
                 (Some(&byte), _) => value.bits |= u64::from(byte) << (8 * i),
                 (None, Fill::Repeat(pattern)) => value.bits |= u64::from(pattern[offset % pattern.len()]) << (8 * i),
-                (None, Fill::Unknown) => value.unknown |= 1 << i,
+                (None, Fill::Unknown) => value.unknown |= 0xff << (8 * i),
             }
         }
-        value
+        let origin = match value.unknown {
+            0 => Origin::Plain,
+            unknown if is_shared(address) => Garbage::WHOLE.within(unknown),
+            _ => Origin::named(Fingerprint::default().with(address)),
+        };
+        Value { origin, ..value }
     }
 }
 

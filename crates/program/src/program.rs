@@ -1,7 +1,7 @@
 //! A whole program: launches, their threads and their memory.
 
 use crate::memory::Region;
-use crate::{Caveats, Code, Placement, Reg, Scope, Site, Value};
+use crate::{Caveats, Class, Code, Coverage, Entitled, Placement, Reg, Scope, Semantics, Site, Value};
 use std::sync::Arc;
 
 /// The index of a thread in [`Program::threads`].
@@ -36,6 +36,8 @@ pub struct Launch {
     pub cooperative: bool,
     /// How many of its blocks the GPU holds at once; `None` if there is no telling, or no GPU.
     pub occupancy: Option<Occupancy>,
+    /// Where its threads record the ways that they go, if anywhere.
+    pub coverage: Option<Arc<Coverage>>,
 }
 
 /// Bounds on the number of blocks of a launch that are resident at once. They are equal where the number is known.
@@ -60,6 +62,7 @@ impl Launch {
             after: Vec::new(),
             cooperative: false,
             occupancy: None,
+            coverage: None,
         }
     }
 }
@@ -99,10 +102,8 @@ pub struct Program {
     pub observed: Vec<(String, Observed)>,
     /// What the platform does to its accesses.
     pub caveats: Caveats,
-    /// Whether a strong vector load or store of up to 16 bytes is one access, which the ISA does not promise.
-    pub whole_vectors: bool,
-    /// Whether every operation on an mbarrier has cluster scope, which it does not promise either.
-    pub cluster_mbarriers: bool,
+    /// What its instructions do beyond the letter.
+    pub semantics: Semantics,
 }
 
 impl Program {
@@ -138,6 +139,17 @@ impl Program {
     /// The origin of the instruction of `thread` at `pc`.
     pub fn site(&self, thread: ThreadId, pc: crate::Pc) -> &Site {
         self.launch(thread).code.site(pc)
+    }
+
+    /// Whether the access of `thread` at `pc` is atomic together with those of other sizes of which that holds.
+    pub fn mixes_sizes(&self, thread: ThreadId, pc: crate::Pc) -> bool {
+        let code = &self.launch(thread).code;
+        let access = code.instrs[pc as usize].op.access().filter(|it| it.is_strong() && it.class != Class::Mbarrier);
+        access.is_some_and(|access| match self.semantics.whole_vectors {
+            Entitled::Nobody => false,
+            Entitled::Everybody if access.elements > 1 => true,
+            _ => code.is_vendors(pc),
+        })
     }
 
     /// The region that holds all `bytes` bytes at the generic `address`.

@@ -25,6 +25,65 @@ pub struct Site {
     pub frames: Arc<[Place]>,
 }
 
+/// Parts of the paths of the vendors' libraries.
+const VENDOR_LIBRARIES: [&str; 14] = [
+    "/include/cccl/",
+    "/include/cub/",
+    "/include/thrust/",
+    "/include/cuda/",
+    "/include/cooperative_groups",
+    "/libcudacxx/include/",
+    "/cub/cub/",
+    "/thrust/thrust/",
+    "/amd_detail/amd_hip_cooperative_groups",
+    "/amd_detail/hip_cooperative_groups",
+    "/include/rocprim/",
+    "/include/hipcub/",
+    "/include/rocthrust/",
+    "/include/libhipcxx/",
+];
+
+/// The same for the headers that only give instructions a name, which their caller has then chosen.
+const INTRINSICS: [&str; 9] = [
+    "/cuda/__ptx/",
+    "/include/crt/",
+    "_intrinsics.h",
+    "_atomic_functions.h",
+    "/cuda_awbarrier_",
+    "/cuda_pipeline_",
+    "/cuda_fp16.h",
+    "/amd_detail/amd_warp_",
+    "/amd_detail/amd_device_functions",
+];
+
+impl Place {
+    fn is_in(&self, parts: &[&str]) -> bool {
+        let path = format!("/{}", self.file).replace('\\', "/").replace("//", "/");
+        // A project's own `include/cuda` holds headers with extensions, and nothing under `std` or a reserved name.
+        let is_own = path
+            .rsplit_once("/include/cuda/")
+            .is_some_and(|(_, name)| name.contains('.') && !["std/", "__"].iter().any(|start| name.starts_with(start)));
+        !is_own && parts.iter().any(|part| path.contains(part))
+    }
+}
+
+impl Site {
+    /// The frames that are not in a vendor's headers, innermost first.
+    pub fn own_frames(&self) -> impl Iterator<Item = &Place> {
+        self.frames
+            .iter()
+            .filter(|place| place.line > 0 && !place.is_in(&VENDOR_LIBRARIES) && !place.is_in(&INTRINSICS))
+    }
+
+    /// If a vendor's library itself wrote the instruction: the frames of the call by which the library was entered.
+    pub fn library_call(&self) -> Option<&[Place]> {
+        let author = self.frames.iter().position(|place| !place.is_in(&INTRINSICS))?;
+        let is_library = |place: &&Place| place.is_in(&VENDOR_LIBRARIES) || place.is_in(&INTRINSICS);
+        let depth = self.frames[author..].iter().take_while(is_library).count();
+        (depth > 0).then(|| &self.frames[author + depth..])
+    }
+}
+
 /// An index into the sites of one [`Code`](crate::Code).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SiteId(pub u32);

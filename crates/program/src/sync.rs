@@ -180,6 +180,9 @@ pub struct Access {
     pub plain_if_local: bool,
     /// `None` unless it is asynchronous.
     pub completion: Option<Completion>,
+    /// Whether [`Semantics`](crate::Semantics) made it stronger than its instruction. It then publishes no ordinary
+    /// write that the instruction would not.
+    pub promoted: bool,
 }
 
 impl Access {
@@ -198,6 +201,7 @@ impl Access {
             one_as: false,
             plain_if_local: false,
             completion: None,
+            promoted: false,
         }
     }
 
@@ -236,6 +240,8 @@ pub enum Fence {
     Proxy(Proxy),
     /// `fence.proxy.async` for `Global` or `Shared` memory alone.
     AsyncProxy(Spaces),
+    /// The same, for the shared memory of the thread's own block alone.
+    OwnAsyncProxy,
     /// `fence.mbarrier_init.release.cluster`.
     MbarrierInit,
     /// Ends the thread's present group of this kind, even if it is empty.

@@ -101,7 +101,14 @@ impl Search<'_> {
             ForwardProgress::Resident(blocks) => {
                 format!("its GPU holds only {blocks} of the blocks at once, and starts them in any order")
             }
-            _ => "CUDA promises progress only within a cluster or a cooperative grid that has started".to_owned(),
+            ForwardProgress::Fair => {
+                let blocks =
+                    self.program.launch(absent).occupancy.zip(self.task.capacity).map_or(0, |(it, bound)| bound(it));
+                format!("the GPU holds only {blocks} of these blocks at once, and none of those ends")
+            }
+            ForwardProgress::Cuda => {
+                "CUDA promises progress only within a cluster or a cooperative grid that has started".to_owned()
+            }
         };
         fault.notes.push(format!("{} may never start: {why}", self.thread_name(absent)));
         let mut never = self.now(absent, "may never start".into());

@@ -1,15 +1,16 @@
 //! Turns a problem into a fault that a programmer can act on.
 
 mod copies;
+mod divergence;
 mod draft;
 mod execution;
+mod garbage;
 mod hang;
 mod history;
 mod platform;
 mod race;
 mod silence;
 
-use crate::barrier::DIVERGENT;
 use crate::fault::{Problem, Undefined};
 use crate::memory::Stamp;
 use crate::search::Search;
@@ -106,7 +107,7 @@ impl Search<'_> {
         }
     }
 
-    fn address_name(&self, address: u64) -> String {
+    pub(crate) fn address_name(&self, address: u64) -> String {
         let nearest = self.program.regions.iter().min_by_key(|region| match address.checked_sub(region.base) {
             Some(offset) => offset.saturating_sub(region.bytes.saturating_sub(1)),
             None => region.base - address,
@@ -178,6 +179,19 @@ impl Search<'_> {
                 ("an access is misaligned", touches(address))
             }
             Undefined::Platform(id, address) => return self.explain_refused(stamp, id, address),
+            Undefined::Garbage(what, garbage) => return self.explain_garbage(stamp, what, garbage),
+            Undefined::Divergence(how, other, pc) => return self.explain_divergence(stamp, how, (other, pc)),
+            Undefined::Foreign(address) => {
+                let (message, place) = match is_shared(address) {
+                    true => ("a pointer into the shared memory of another block is followed", "global"),
+                    false => ("a pointer into the local memory of another thread is followed", "shared or global"),
+                };
+                fault
+                    .notes
+                    .push("on a GPU the same address means this thread's own copy of that memory (ISA §5.1)".into());
+                fault.help = Some(format!("keep what the pointer points to in {place} memory"));
+                (message, touches(address))
+            }
             Undefined::Mbarrier(what, address) => (what, touches(address)),
             Undefined::Operands(what) => (what, "does this".to_owned()),
             Undefined::InFlight(address) => {
@@ -203,12 +217,6 @@ impl Search<'_> {
             Undefined::Barrier(what, other) => {
                 let waits = |(thread, pc)| self.moment(Stamp { pc, ..self.stamp(thread) }, "waits here".into());
                 fault.culprits.extend(other.map(waits));
-                if what == DIVERGENT {
-                    let note = "`__syncthreads()` and `bar` are aligned: all threads must execute the same instruction \
-                                (ISA §9.7.13.1)";
-                    fault.notes.push(note.into());
-                    fault.help = Some("move the barrier out of the branch".into());
-                }
                 (what, "comes here".to_owned())
             }
         };

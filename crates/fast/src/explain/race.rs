@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Moment, fault};
 use super::{scope_name, whereabouts};
-use crate::graph::{Event, EventId};
+use crate::graph::{Event, EventId, Strength};
 use crate::memory::Stamp;
 use crate::race::{Party, Race};
 use crate::search::Search;
@@ -32,7 +32,9 @@ impl Search<'_> {
             };
             let action = match party.access {
                 access if first.access.bytes != second.access.bytes => format!("{verb} {} of it", bytes(access.bytes)),
-                access if access.is_strong() => format!("{verb} {place} at {} scope", scope_name(access.scope)),
+                access if access.is_strong() && access.class != Class::Volatile && !access.promoted => {
+                    format!("{verb} {place} at {} scope", scope_name(access.scope))
+                }
                 _ => format!("{verb} {place}"),
             };
             self.party_moment(party, action)
@@ -51,6 +53,11 @@ impl Search<'_> {
                     .into(),
             );
             fault.help = Some("drop `__restrict__` or `__ldg` for memory that the kernel writes".into());
+        } else if self.is_unpublished(&first, second.stamp.thread, address) {
+            let note = "the write gets to the other block only through an mbarrier of block scope, which is enough to \
+                        free a buffer or to complete a copy, and not to publish a write (ISA §8.7)";
+            fault.notes.push(note.into());
+            fault.help = Some("give the arrival `.release.cluster`, and the wait `.acquire.cluster`".into());
         } else if let Some((note, help, lack)) = self.diagnose_copy(race) {
             fault.missing.extend(lack.map(|lack| (culprits[0].clone(), lack)));
             if let Some(hand_off) = self.hand_off(&first.stamp, &second.stamp) {
@@ -65,7 +72,7 @@ impl Search<'_> {
                 .notes
                 .push("`mbarrier.init` and `mbarrier.inval` are plain writes, which no other use may overlap".into());
             fault.help = Some("put `__syncthreads()`, or in a cluster `cluster.sync()`, after the initialisation, and before the invalidation".into());
-        } else if first.access.is_strong() && second.access.is_strong() {
+        } else if first.access.is_strong() && second.access.is_strong() && !self.is_volatile_race(race) {
             let narrow = first.access.scope.min(second.access.scope);
             if first.access.bytes != second.access.bytes {
                 let note = "atomic and volatile accesses of different sizes race with each other, and the model then \
@@ -91,7 +98,23 @@ impl Search<'_> {
         } else {
             self.explain_silence(&mut fault, race, distance);
         }
+        if self.is_volatile_race(race) {
+            let note = match [first, second].iter().any(|party| party.access.promoted) {
+                true => "the plain read is used although no compare-and-swap has validated it",
+                false => {
+                    "`volatile` makes no access atomic with another and orders nothing, so it serves only for a flag \
+                          that is polled; `--assume volatile-atomics` takes it for a relaxed atomic, as PTX does"
+                }
+            };
+            fault.notes.insert(0, note.into());
+        }
         fault
+    }
+
+    /// Whether the two accesses are atomic against each other by the letter of PTX.
+    fn is_volatile_race(&self, Race { first, second, .. }: &Race) -> bool {
+        let [a, b] = [first, second].map(|party| Strength::new(party.stamp.thread, party.access));
+        first.access.is_strong() && first.access.bytes == second.access.bytes && a.morally_strong(b, self.program)
     }
 
     fn distance(&self, a: ThreadId, b: ThreadId) -> Scope {
@@ -168,6 +191,11 @@ impl Search<'_> {
             Some(release) => {
                 fault.missing.push((written, Lack::ReleaseScope(release, distance)));
                 fault.notes.push(too_narrow("release", release, "reader"));
+                if self.is_relayed(hand_off) {
+                    let note = "the atomic between them does not pass it on: a GPU fences before an atomic, so its release \
+                                does not carry what its own read acquires";
+                    fault.notes.push(note.into());
+                }
                 help.push(format!("give the release {scope} scope"));
             }
             None => {
@@ -202,6 +230,12 @@ impl Search<'_> {
             fault.notes.push(note.into());
         }
         fault.help = (!help.is_empty()).then(|| help.join("; and "));
+    }
+
+    /// Whether the read takes its value from an atomic that both acquires and releases, and not from the write itself.
+    fn is_relayed(&self, HandOff { write, read }: HandOff) -> bool {
+        let source = self.graph.message(self.graph.event(read).message).write.filter(|&source| source != write);
+        source.is_some_and(|source| self.graph.event(source).access.order == Order::AcqRel)
     }
 
     /// The widest scope at which the thread of `read` acquires it before `second`.

@@ -1,13 +1,12 @@
 //! Why two accesses race whose threads have not heard from each other since the first.
 
 use super::draft::{Draft, Moment};
-use crate::Assumption;
 use crate::agent::Status;
-use crate::graph::EventId;
+use crate::graph::{Event, EventId};
 use crate::memory::Stamp;
 use crate::race::Race;
 use crate::search::Search;
-use scopewise_program::{BarrierMode, Completion, Members, Op, Scope};
+use scopewise_program::{BarrierMode, Completion, Entitled, Mbarrier, Members, Op, Placement, Scope, ThreadId};
 use scopewise_report::Lack;
 
 impl Search<'_> {
@@ -16,7 +15,10 @@ impl Search<'_> {
         let (note, help) = self.cause_of_silence(race, distance);
         fault.notes.push(note.into());
         fault.help = Some(help.into());
-        fault.missing.extend((distance == Scope::Cta).then(|| (fault.culprits[0].clone(), Lack::Barrier)));
+        fault.missing.extend(
+            (distance == Scope::Cta && self.last_mbarrier_wait(race).is_none())
+                .then(|| (fault.culprits[0].clone(), Lack::Barrier)),
+        );
         if self.agents[first].status() == Status::Exited && distance == Scope::Cta {
             let later_barrier = self.agents[first].record.epoch == race.first.stamp.epoch
                 && self.agents[second].record.epoch > race.first.stamp.epoch;
@@ -26,12 +28,11 @@ impl Search<'_> {
         }
         if [race.first, race.second].iter().all(|party| party.writes && !party.access.is_strong()) {
             let is_replicated = distance == Scope::Cta && race.first.stamp.pc == race.second.stamp.pc;
-            if !self.options.assumes(Assumption::SameValueWrites) {
+            if !self.rules.same_value_writes {
                 fault.notes.push("if both write one value on purpose, pass `--assume same-value-writes`".into());
             }
-            if is_replicated && !self.options.assumes(Assumption::ReplicatedWrites) {
-                let note = "if both write one value that is not known exactly, as in Triton's reductions, pass \
-                            `--assume replicated-writes`";
+            if is_replicated && !self.rules.replicated_writes && self.writes_unknown_value(race) {
+                let note = "if both write one value that is not known exactly, pass `--assume replicated-writes`";
                 fault.notes.push(note.into());
             }
         }
@@ -40,7 +41,7 @@ impl Search<'_> {
             self.strong_reads.iter().rev().filter(|read| read.stamp.thread == second).filter_map(|read| read.event);
         let reads: Vec<EventId> = own.filter(|read| read.index() < race.second.stamp.time as usize).take(2).collect();
         fault.steps.extend(fault.culprits.iter().rev().cloned());
-        self.add_reads(fault, &reads);
+        self.add_reads(fault, &reads.iter().copied().chain(self.last_mbarrier_wait(race)).collect::<Vec<_>>());
         fault.order_steps();
         if let Some([flag, access]) = self.early_flag(fault, &reads) {
             fault
@@ -53,10 +54,24 @@ impl Search<'_> {
     fn cause_of_silence(&self, race: &Race, distance: Scope) -> (&'static str, &'static str) {
         let (first, second) = (race.first.stamp.thread, race.second.stamp.thread);
         let launch = |thread| self.instruction(thread, 0);
-        if launch(first) != launch(second) {
+        let is_host = |thread| self.program.placement(thread).gpu == Placement::HOST;
+        if is_host(first) || is_host(second) {
+            (
+                "nothing makes the CPU and the GPU wait for each other, and no release and acquire connects the two accesses",
+                "let the host wait for the GPU's work before its access (`cudaStreamSynchronize`, or a `sync` step), or \
+                 make its access before the launch; or hand the data over through an atomic flag of system scope",
+            )
+        } else if launch(first) != launch(second) {
             (
                 "nothing orders the two launches, and no release and acquire connects the two accesses",
                 "put them in one stream, or order them by an event or a `sync`; or hand the data over through an atomic flag",
+            )
+        } else if self.last_mbarrier_wait(race).is_some() && distance <= Scope::Cluster {
+            (
+                "the threads hand over by mbarriers, but no wait between the two accesses is for a phase that ends after \
+                 the first; a wait with the parity of the phase before the present one succeeds at once",
+                "check the parity or the token of that wait, the mbarrier's count, and that the other thread arrives only \
+                 after its access",
             )
         } else if distance > Scope::Cta {
             (
@@ -81,13 +96,19 @@ impl Search<'_> {
                  what comes before it",
                 "move that access before the arrival, or wait there with `bar.sync`",
             )
+        } else if self.blocks.warp_of(first) != self.blocks.warp_of(second) && self.uses_named_barriers(first) {
+            (
+                "no barrier that both threads take part in lies between the two",
+                "put a barrier between the accesses to which the warps of both come, such as `bar.sync` with a number of \
+                 its own and their thread count",
+            )
         } else if self.blocks.warp_of(first) != self.blocks.warp_of(second) {
             (
                 "no barrier that both threads take part in lies between the two",
                 "put `__syncthreads()` between the accesses, or make both atomic",
             )
         } else {
-            let note = if self.options.assumes(Assumption::OrderingCollectives) {
+            let note = if self.rules.ordering_collectives == Entitled::Everybody {
                 "no barrier, shuffle or vote lies between the two; the lanes of a warp are independent threads"
             } else {
                 "no barrier lies between the two; the lanes of a warp are independent threads, and shuffles and votes do \
@@ -95,6 +116,35 @@ impl Search<'_> {
             };
             (note, "put `__syncwarp()` or `__syncthreads()` between the accesses, or make both atomic")
         }
+    }
+
+    fn writes_unknown_value(&self, race: &Race) -> bool {
+        let interpreter = &self.agents[race.second.stamp.thread].thread;
+        matches!(*interpreter.op(), Op::Store { value, access, .. } if interpreter.operand(value[0]).get(access.bytes.min(8)).is_none())
+    }
+
+    fn uses_named_barriers(&self, thread: ThreadId) -> bool {
+        let mut ops = self.program.launch(thread).code.instrs().iter().map(|instr| &instr.op);
+        ops.any(|op| matches!(op, Op::Barrier { members: Members::Count(_), .. }))
+    }
+
+    /// The last wait at an mbarrier by either thread, if they are in different warps and no barrier has come since.
+    fn last_mbarrier_wait(&self, race: &Race) -> Option<EventId> {
+        let stamps = [race.second.stamp, race.first.stamp];
+        (self.blocks.warp_of(stamps[0].thread) != self.blocks.warp_of(stamps[1].thread)).then_some(())?;
+        stamps.into_iter().find_map(|access| {
+            let own = std::iter::successors(self.agents[access.thread].record.last_event, |&id| {
+                self.graph.event(id).previous_own
+            });
+            let mut before = own.filter(|id| id.index() < access.time as usize);
+            let is_wait = |event: &Event| matches!(self.op_at(event.stamp), Op::Mbarrier { op: Mbarrier::Wait, .. });
+            let wait = before.find(|&id| is_wait(self.graph.event(id)))?;
+            let mut since =
+                self.passed_by(access.thread, self.graph.event(wait).stamp.passed as usize..access.passed as usize);
+            let is_whole =
+                |index| matches!(self.passed_op(access.thread, index), Op::Barrier { members: Members::Block, .. });
+            (!since.any(is_whole)).then_some(wait)
+        })
     }
 
     /// Whether the last barrier before an access is one of its block at which the thread did not wait.

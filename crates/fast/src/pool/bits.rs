@@ -37,7 +37,8 @@ impl Search<'_> {
             };
             parts = parts.into_iter().flat_map(grow).collect();
         }
-        let alike = |value: Data| value.unknown == 0 && (value.bits ^ start.bits) as u64 & bits == 0;
+        let alike =
+            |value: Data| value.unknown == 0 && start.unknown == 0 && (value.bits ^ start.bits) as u64 & bits == 0;
         !parts.into_iter().all(|(value, full)| value.is_some_and(|value| full || alike(value)))
     }
 }

@@ -198,6 +198,7 @@ impl Search<'_> {
             Operation::Load => false,
         };
         blind
+            && request.part.is_none()
             && !matches!(request.access.order, Order::Weak | Order::SeqCst)
             && self.knowledge.pools
             && !self.knowledge.ordered.contains(&self.instruction(thread, interpreter.pc()))
@@ -259,7 +260,7 @@ impl Search<'_> {
             && pool.shared
             && !self.knowledge.literal
         {
-            value = Data { bits: 0, unknown: (1 << span.bytes) - 1 };
+            value = Data::unknown(span.bytes);
             self.path.rounded = true;
         }
 

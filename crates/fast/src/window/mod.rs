@@ -12,7 +12,7 @@ use crate::graph::{LocationId, MessageId};
 use crate::pool::Latecomers;
 use crate::search::Search;
 use rustc_hash::FxHashMap;
-use scopewise_program::{Data, Dep, Effect, Event, Fingerprint, Origin, Request, Thread, ThreadId};
+use scopewise_program::{Data, Dep, Effect, Event, Fingerprint, Origin, Pc, Request, Thread, ThreadId};
 use std::collections::VecDeque;
 pub(crate) use tree::Step;
 use tree::{Label, Older, State, Tree, Wrote};
@@ -187,9 +187,9 @@ impl<'p> Search<'p> {
         (self.promises.is_empty() && (self.fences_are_wide || !view.after_sc)).then_some(older)
     }
 
-    fn target(&mut self, window: &mut Explorer, event: Event) -> Option<Target> {
+    fn target(&mut self, window: &mut Explorer, pc: Pc, event: Event) -> Option<Target> {
         let Event::Memory(request) = event else { return None };
-        let span = self.admit(window.thread, &request).ok()?;
+        let span = self.admit(window.thread, pc, &request).ok()?;
         let location =
             (request.reads() && self.is_on_graph(&request, span)).then(|| self.location(request.address, span))?;
         Some(Target { request, location, kind: window.tree.kind(location, &request)? })
@@ -203,11 +203,15 @@ impl<'p> Search<'p> {
             return true;
         }
         let event = copy.run(&mut self.deps);
-        let target = self.target(window, event);
+        let target = self.target(window, copy.pc(), event);
         window.tree.states[index].next = target.map_or(0, |target| target.kind);
 
         if index > 0 && self.has_new_use() {
             window.tree.states[index].exit = true;
+            return true;
+        }
+        // A wait that runs out of time only to fail is taken to go on, as it does when the branch itself shows that.
+        if event == Event::Fail && self.program.semantics.patient_watchdogs && window.tree.has_timed_out(index) {
             return true;
         }
         // Equal values are not enough: one of them may come from a read that races, or that could be buffered.
@@ -234,12 +238,15 @@ impl<'p> Search<'p> {
                 let state = window.grow(index, Label::Fence(fence), copy);
                 state.unfenced = if fence.memory().is_some() { 0 } else { state.unfenced };
             }
-            (Event::Guess(Origin::Clock), _) if room => {
+            // Other threads may follow a decision on a value that they share, so its two ways are never merged.
+            (Event::Guess(Origin::Timer(_)), _) if room && (index == 0 || !self.shares_guess(&copy)) => {
                 for predicate in [true, false] {
                     let mut copy = copy.clone();
                     copy.decide(predicate);
-                    window.grow(index, Label::Decide(predicate), copy);
+                    let is_waiting = copy.code().is_in_waiting_loop(copy.pc());
+                    window.grow(index, Label::Decide(predicate), copy).decides_wait = is_waiting;
                 }
+                return !self.shares_guess(&copy);
             }
             (_, Some(target)) if index == 0 => {
                 window.older = self.older(window.thread, target.location);
@@ -250,9 +257,9 @@ impl<'p> Search<'p> {
                 if room && state.wrote == Wrote::Nothing && self.continues(window, index, &copy, &target) =>
             {
                 match self.idle_counters(window, index, &copy) {
-                    Some(mask) => {
-                        copy.forget(mask);
-                        window.grow(index, Label::Widen(mask), copy).idle += 1;
+                    Some(counters) => {
+                        copy.forget(counters.mask, counters.branch, &mut self.deps);
+                        window.grow(index, Label::Widen(counters), copy).idle += 1;
                     }
                     None => self.expand(window, index, &copy, &target),
                 }
@@ -265,7 +272,7 @@ impl<'p> Search<'p> {
         true
     }
 
-    fn idle_counters(&mut self, window: &Explorer, index: usize, copy: &Thread<'p>) -> Option<u64> {
+    fn idle_counters(&mut self, window: &Explorer, index: usize, copy: &Thread<'p>) -> Option<widen::Counters> {
         if window.tree.states[index].idle != widen::IDLE_READS || self.knowledge.counts_exactly {
             return None;
         }
@@ -276,7 +283,9 @@ impl<'p> Search<'p> {
 
     /// Whether a read must really be made whatever follows it: it might race, or be part of load buffering.
     fn stands_alone(&self, thread: ThreadId, copy: &Thread, target: &Target) -> bool {
-        self.knowledge.buffered.contains(&self.instruction(thread, copy.pc()))
+        let instruction = self.instruction(thread, copy.pc());
+        self.knowledge.buffered.contains(&instruction)
+            || self.knowledge.watched.contains(&instruction)
             || self.graph.location(target.location).promises > 0
             || self.might_race(self.stamp_at(thread, &target.request), &target.request, target.location)
     }

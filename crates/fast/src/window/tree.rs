@@ -1,8 +1,9 @@
 //! The states of a window, and which of them are needless.
 
+use super::widen::Counters;
 use crate::access::Slot;
 use crate::graph::{Graph, LocationId, MessageId};
-use scopewise_program::{Access, Data, Dep, Fence, Order, Request, Scope};
+use scopewise_program::{Access, Data, Fence, Order, Request, Scope};
 
 /// How many kinds of access a window may have.
 const MAX_KINDS: usize = 64;
@@ -14,8 +15,8 @@ pub(crate) enum Step {
     Fence,
     /// The outcome of a branch on a clock.
     Decide(bool),
-    /// These registers count the laps of a spin loop, and are taken for clocks.
-    Widen(u64),
+    /// The count of a spin loop's laps is treated as unknown from here on.
+    Widen(Counters),
 }
 
 /// What a step adds to the execution. Steps with equal labels are interchangeable.
@@ -27,7 +28,7 @@ pub(super) enum Label {
     Part(MessageId, Access),
     Fence(Fence),
     Decide(bool),
-    Widen(u64),
+    Widen(Counters),
 }
 
 /// Which reads can stand for those of later values.
@@ -46,7 +47,7 @@ impl Label {
             Label::Part(..) => None,
             Label::Fence(_) => Some(Step::Fence),
             Label::Decide(predicate) => Some(Step::Decide(predicate)),
-            Label::Widen(mask) => Some(Step::Widen(mask)),
+            Label::Widen(counters) => Some(Step::Widen(counters)),
         }
     }
 
@@ -57,7 +58,7 @@ impl Label {
         match (self, other) {
             (Label::Read(Slot { after: old, .. }, ours, None), Label::Read(Slot { after: new, .. }, theirs, None))
             | (Label::Read(Slot { after: old, .. }, ours, None), Label::Part(new, theirs)) => {
-                let independent = graph.message(old).dep == Dep::NONE;
+                let independent = graph.message(old).dep.is_empty();
                 let initial = graph.message(old).writer.is_none() && independent;
                 let order = ours.on_failure.unwrap_or(ours.order);
                 let acquires = order.acquires() && ours.scope >= extent && ours.elements == 1;
@@ -94,6 +95,8 @@ pub(super) struct State {
     pub(super) next: u64,
     /// Whether the step read anything but a coherence-last write.
     pub(super) stale: bool,
+    /// Whether the step is a branch on a timer in a loop that waits.
+    pub(super) decides_wait: bool,
     /// Whether it read a value that only latecomers give.
     pub(super) late: bool,
     /// How many reads in a row on the path have seen nothing new.
@@ -126,6 +129,11 @@ impl Tree {
             Label::Read(Slot { after: message, .. }, ..) | Label::Part(message, ..) => Some(message),
             _ => None,
         })
+    }
+
+    /// Whether a timer has had a say in a waiting loop on the way to `state`.
+    pub(super) fn has_timed_out(&self, state: usize) -> bool {
+        std::iter::successors(Some(state), |&it| Some(self.states[it].from?.0)).any(|it| self.states[it].decides_wait)
     }
 
     /// Whether every execution through `b` has one through `a`, at the same thread state, with no more order in it.

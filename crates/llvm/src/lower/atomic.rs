@@ -9,7 +9,7 @@ use crate::backend::{Object, Update};
 use crate::syntax::{Atomicity, Memory, NodeId, Ordering, Type, TypeId};
 use scopewise_program::Operand::{self, Imm};
 use scopewise_program::alu::{Alu, Compare, Float, FloatOp, Format, Ty};
-use scopewise_program::{Access, Fence, Lowering, Op, Order, Reg, Rmw, Scope, Spaces};
+use scopewise_program::{Access, Fence, Lowering, Op, Order, Reg, Rmw, Scope, Spaces, Wave};
 
 fn order(ordering: Ordering) -> Lowered<Order> {
     Ok(match ordering {
@@ -251,12 +251,19 @@ impl Lowerer<'_, '_> {
                 ref other => return unmodelled(format!("a fence with the tag `{}`", other.join(":"))),
             }
         }
-        self.emit(Op::Fence(match (global, shared) {
+        let fence = Op::Fence(match (global, shared) {
             (true, false) => Fence::Partial(order, scope, Spaces::Global),
             (false, true) => Fence::Partial(order, scope, Spaces::Shared),
             _ if one_as => Fence::Partial(order, scope, Spaces::Each),
             _ => Fence::Memory(order, scope),
-        }));
+        });
+        self.emit(fence.clone());
+        // A vendor's library synchronises the lanes of a wavefront with a fence alone, since they run in step.
+        let site = self.body.instrs.last().map(|instr| &self.body.sites[instr.site.0 as usize]);
+        if order.acquires() && order.releases() && site.is_some_and(|site| site.library_call().is_some()) {
+            self.wave(Wave::InStep, &[]);
+            self.emit(fence);
+        }
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use super::{Lowered, Lowerer, Parts, Refusal, Val, ZERO, constant, unmodelled};
 use crate::syntax::{Type, TypeId, pointer_bits};
 use scopewise_program::Operand::{self, Imm};
 use scopewise_program::alu::{Alu, Compare, FloatOp, Round, Ty};
-use scopewise_program::memory::{LOCAL_WINDOW, SHARED_WINDOW};
+use scopewise_program::{Space, Special};
 
 /// In LDS and private memory 0 is an address, and this is the null pointer.
 const NULL_OFFSET: u64 = u32::MAX as u64;
@@ -76,8 +76,9 @@ impl Lowerer<'_, '_> {
             (FLAT | GLOBAL | CONSTANT, FLAT | GLOBAL | CONSTANT) => return Ok(pointer),
             (FLAT, LDS | PRIVATE) => (0, NULL_OFFSET, self.truncate(pointer, 32)),
             (LDS | PRIVATE, FLAT) => {
-                let window = if from == LDS { SHARED_WINDOW } else { LOCAL_WINDOW };
-                (NULL_OFFSET, 0, self.alu(Alu::Pack { bytes: 4 }, &[pointer, Imm(window >> 32)]))
+                let window = self.special(Special::Window(if from == LDS { Space::Shared } else { Space::Local }));
+                let offset = self.truncate(pointer, 32);
+                (NULL_OFFSET, 0, self.alu(Alu::Add(Ty::U64), &[offset, window]))
             }
             _ => return unmodelled(format!("a cast from address space {from} to {to}")),
         };

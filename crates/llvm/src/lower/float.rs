@@ -38,7 +38,9 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn float(&mut self, op: FloatOp, format: Format, round: Round, src: &[Operand]) -> Operand {
-        self.alu(Alu::Float(Float { round, ftz: self.flushes(format), ..Float::new(op, format) }), src)
+        // HIP lets the back end fuse whatever it can.
+        let contractible = matches!(op, FloatOp::Add | FloatOp::Sub | FloatOp::Mul) && round == Round::Rn;
+        self.alu(Alu::Float(Float { round, ftz: self.flushes(format), contractible, ..Float::new(op, format) }), src)
     }
 
     pub(super) fn float_arithmetic(&mut self, name: &str, args: &[Val], operation: &Operation) -> Lowered<Parts> {

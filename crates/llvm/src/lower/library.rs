@@ -5,7 +5,7 @@ use super::integer::native;
 use super::intrinsic::is_among;
 use super::memory::{GLOBAL, Pointer};
 use super::wave::reduction;
-use super::{Lowered, Lowerer, ONE, Parts, Refusal, UNDEFINED, Val, ZERO, scalars, unmodelled};
+use super::{Lowered, Lowerer, ONE, Parts, Refusal, Val, ZERO, scalars, unmodelled};
 use crate::syntax::{Function, Type, TypeId, Value};
 use scopewise_program::Operand::{self, Imm};
 use scopewise_program::alu::{Alu, Compare, Ty};
@@ -76,7 +76,7 @@ impl Lowerer<'_, '_> {
             _ if name.starts_with("printf_") || name.starts_with("fprintf_") => {
                 // The first argument only ties the calls together. The code before has read each string, for its length.
                 self.emit(Op::Output { src: args.iter().skip(1).flat_map(|arg| arg.parts.clone()).collect() });
-                UNDEFINED
+                self.define(|dst| Op::Opaque { dst: [dst].into(), src: [].into() })
             }
             ("lane_u32", _) => self.special(Special::Laneid),
             ("activelane_u32", _) => {

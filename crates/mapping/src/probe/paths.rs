@@ -146,6 +146,7 @@ pub fn paths(program: &Program, bytes: u8) -> Result<Vec<Path>, Refusal> {
 /// An instruction whose result differs in other threads or launches, whose paths are not followed.
 fn position_read(program: &Program) -> Option<Pc> {
     let is_position = |op: &Op| match op {
+        Op::Special { special: Special::Window(_) | Special::Contracts, .. } => false,
         Op::Special { special, .. } => !matches!(special, Special::Param(_) | Special::Clock | Special::Spurious),
         _ => false,
     };

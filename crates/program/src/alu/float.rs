@@ -99,12 +99,23 @@ pub struct Float {
     pub sat: bool,
     pub relu: bool,
     pub satfinite: bool,
+    /// Whether a compiler may fuse it with another, as a `mul` or an `add` that names no rounding.
+    pub contractible: bool,
 }
 
 impl Float {
     /// `op` with no modifier, rounding to nearest.
     pub fn new(op: FloatOp, format: Format) -> Float {
-        Float { op, format, round: Round::Rn, ftz: false, sat: false, relu: false, satfinite: false }
+        Float {
+            op,
+            format,
+            round: Round::Rn,
+            ftz: false,
+            sat: false,
+            relu: false,
+            satfinite: false,
+            contractible: false,
+        }
     }
 
     /// How many operands it has.

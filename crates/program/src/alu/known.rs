@@ -29,7 +29,7 @@ impl Ty {
 
 impl Alu {
     /// The result, unless the ISA leaves it open.
-    pub(super) fn compute(self, [a, b, c, d]: [u64; 4]) -> Option<u64> {
+    pub(crate) fn compute(self, [a, b, c, d]: [u64; 4]) -> Option<u64> {
         let product = |ty: Ty| ty.number(a).wrapping_mul(ty.number(b));
         Some(match self {
             Alu::Mov => a,
@@ -73,11 +73,11 @@ impl Alu {
             Alu::Cvt { to, from, sat: false } => to.number(from.number(a) as u64) as u64,
             Alu::Pack { bytes } => a & ones(8 * u32::from(bytes)) | b.unbounded_shl(8 * u32::from(bytes)),
             Alu::Unpack { at, bytes } => a.unbounded_shr(8 * u32::from(at)) & ones(8 * u32::from(bytes)),
-            Alu::IsSpace(space) => u64::from(match space {
-                Space::Generic => true,
-                Space::Global => !memory::is_shared(a) && !memory::is_local(a),
-                Space::Shared | Space::Cluster => memory::is_shared(a),
-                Space::Local => memory::is_local(a),
+            Alu::IsSpace(space) => u64::from(match (space, memory::disown(a).0) {
+                (Space::Generic, _) => true,
+                (Space::Global, a) => !memory::is_shared(a) && !memory::is_local(a),
+                (Space::Shared | Space::Cluster, a) => memory::is_shared(a),
+                (Space::Local, a) => memory::is_local(a),
             }),
             Alu::Float(float) => float.compute([a, b, c])?,
             Alu::FloatPair(float) => {

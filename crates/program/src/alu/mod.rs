@@ -3,6 +3,7 @@
 //! [`Alu`] has the operations that are common or cannot be put together from others; front ends compose the rest.
 
 mod float;
+mod garbage;
 mod known;
 mod origin;
 mod partial;
@@ -12,7 +13,7 @@ mod tests;
 
 pub use float::{Float, FloatOp, Format, Round};
 
-use crate::{Origin, Value};
+use crate::{Deps, Origin, Value};
 
 /// The integer type that an instruction works on. The ISA's untyped bits are unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,7 +65,7 @@ pub enum Compare {
 }
 
 impl Compare {
-    fn holds(self, order: std::cmp::Ordering) -> bool {
+    pub(crate) fn holds(self, order: std::cmp::Ordering) -> bool {
         match self {
             Compare::Eq => order.is_eq(),
             Compare::Ne => order.is_ne(),
@@ -141,14 +142,33 @@ pub enum Alu {
 }
 
 impl Alu {
-    /// The result, with its unknown bytes and its origin. Dependencies are the caller's business.
+    /// The result, with its unknown bits and its origin. Dependencies and timers are the caller's business.
     #[inline]
     pub fn eval(self, src: &[Value; 4]) -> Value {
         let special = src.iter().fold(false, |any, value| any | (value.unknown != 0) | (value.origin != Origin::Plain));
-        if special {
-            return self.eval_special(src);
+        let bits = (!special).then(|| self.compute([src[0].bits, src[1].bits, src[2].bits, src[3].bits]));
+        bits.flatten().map_or_else(|| self.eval_special(src), Value::known)
+    }
+
+    /// The same, with a term for a result that only timers make unknown.
+    #[inline]
+    pub fn apply(self, src: &[Value; 4], deps: &mut Deps) -> Value {
+        let result = self.eval(src);
+        if result.unknown == 0 || result.origin != Origin::Plain {
+            return result;
         }
-        self.compute([src[0].bits, src[1].bits, src[2].bits, src[3].bits]).map_or(Value::UNKNOWN, Value::known)
+        let src = self.operands(src);
+        // Unknown bits are held as zeroes, so a divisor that may be zero counts as zero.
+        let is_defined =
+            self.compute(src.map(|value| value.bits)).is_some() && (self != Alu::Fns || src[1].unknown == 0);
+        let is_timer = |value: &Value| value.unknown == 0 || matches!(value.origin, Origin::Timer(_));
+        if is_defined && src.iter().all(is_timer) { deps.new_terms().apply(self, &src, result) } else { result }
+    }
+
+    /// The operands, cut to the widths that are read.
+    fn operands(self, src: &[Value; 4]) -> [Value; 4] {
+        let widths = self.widths();
+        std::array::from_fn(|i| if widths[i] == 0 { Value::known(0) } else { src[i].truncate(widths[i]) })
     }
 
     /// This operation as an atomic does it in global memory, where `add.f32` flushes subnormals.
@@ -165,8 +185,7 @@ impl Alu {
         if self == Alu::Mov {
             return src[0];
         }
-        let widths = self.widths();
-        let src = std::array::from_fn(|i| if widths[i] == 0 { Value::known(0) } else { src[i].truncate(widths[i]) });
+        let src = self.operands(src);
         let result = partial::eval(self, &src);
         Value { origin: origin::of(self, &src, result), ..result }
     }

@@ -4,9 +4,9 @@
 //! otherwise. Compilers turn `end - begin` into `end + !begin + 1`, and `p % 4 * 8` into `(u32(p) << 3) & 24`, so a
 //! negated, narrowed or slightly shifted pointer is still a `Pointer`. Using it as a number shows one step later.
 
-use super::{Alu, Compare, Ty};
+use super::{Alu, Compare, FloatOp, Ty};
 use crate::memory::global_base;
-use crate::{Origin, Value};
+use crate::{Fingerprint, Garbage, Origin, Value};
 
 /// The largest alignment that a program is taken to test for.
 const MAX_ALIGNMENT: u64 = 4096;
@@ -23,18 +23,29 @@ pub(super) fn of(alu: Alu, src: &[Value; 4], result: Value) -> Origin {
         src.iter().filter_map(|value| if let Origin::Pointer(param) = value.origin { Some(param) } else { None });
     // Compilers put the base first and the index second, and it is the index that is a number.
     let param = if matches!(alu, Alu::Add(_)) { params.next_back() } else { params.next() };
+    // An undefined index makes an undefined address, whatever it is added to.
+    let param = param.filter(|_| result.unknown == 0 || Garbage::among(*src).is_none());
     match param.map(|param| (param, pointer_use(alu, src, result))) {
         Some((param, Use::Address)) => Origin::Pointer(param),
         Some((param, Use::Number)) => Origin::Number(param),
-        _ if result.unknown != 0 && only_clocks_are_unknown(alu, src) => Origin::Clock,
-        _ => Origin::Plain,
+        _ if result.unknown == 0 => Origin::Plain,
+        _ if let Some(garbage) = Garbage::among(*src) => super::garbage::of(alu, src, garbage, result),
+        _ => name(alu, src).map_or(Origin::Plain, Origin::named),
     }
 }
 
-fn only_clocks_are_unknown(alu: Alu, src: &[Value; 4]) -> bool {
-    // Unknown bytes are held as zeroes, so a divisor that may be zero counts as zero.
-    let defined = alu.compute(src.map(|value| value.bits)).is_some() && (alu != Alu::Fns || src[1].unknown == 0);
-    defined && src.iter().all(|value| value.unknown == 0 || value.origin == Origin::Clock)
+/// A digest of the operation and its operands, in which those that commute are in no order. That is how the lanes of a
+/// butterfly reduction come to one name.
+fn name(alu: Alu, src: &[Value; 4]) -> Option<Fingerprint> {
+    use FloatOp::{Add, Extreme, Fma, Mul};
+    let mut names = [src[0].name()?, src[1].name()?, src[2].name()?, src[3].name()?];
+    let commutes = match alu {
+        Alu::Float(float) | Alu::FloatPair(float) => matches!(float.op, Add | Mul | Fma | Extreme { .. }),
+        Alu::Add(_) | Alu::Mul(_) | Alu::Mad(_) | Alu::Min(_) | Alu::Max(_) => true,
+        _ => matches!(alu, Alu::And(_) | Alu::Or(_) | Alu::Xor(_)),
+    };
+    names[..if commutes { 2 } else { 0 }].sort_by_key(|name| name.short());
+    Some(names.into_iter().fold(Fingerprint::of(&alu), Fingerprint::then))
 }
 
 /// What an operation makes of a pointer.

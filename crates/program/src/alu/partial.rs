@@ -1,17 +1,23 @@
-//! What is still known of a result when bytes of the operands are not.
+//! What is still known of a result when bits of the operands are not.
 
 use super::known::ones;
 use super::{Alu, Compare, Ty};
 use crate::Value;
 
-/// The result's bits and unknown bytes. The operands are cut to the widths that `alu` reads.
+/// The result's known and unknown bits. The operands are cut to the widths that `alu` reads.
 pub(super) fn eval(alu: Alu, src: &[Value; 4]) -> Value {
-    use Alu::*;
     let bits = src.map(|value| value.bits);
-    let unknown = src.map(|value| unknown_bits(value.unknown));
+    let Some(result) = alu.compute(bits) else { return Value::UNKNOWN };
+    let unknown = doubt(alu, bits, src.map(|value| value.unknown));
+    Value { unknown, ..Value::known(result & !unknown) }
+}
+
+/// The bits of the result that can depend on the `unknown` bits of the operands, which are zero in `bits`.
+pub(super) fn doubt(alu: Alu, bits: [u64; 4], unknown: [u64; 4]) -> u64 {
+    use Alu::*;
     let known_from = |first: usize| unknown[first..].iter().all(|&bits| bits == 0);
-    let times_zero = src[..2].iter().any(|factor| factor.get(8) == Some(0));
-    let doubt = match alu {
+    let times_zero = (0..2).any(|factor| bits[factor] | unknown[factor] == 0);
+    match alu {
         _ if known_from(0) => 0,
         Mul(_) | MulHi(_) if times_zero => 0,
         Mad(_) | MadWide(_) if times_zero => unknown[2],
@@ -43,17 +49,7 @@ pub(super) fn eval(alu: Alu, src: &[Value; 4]) -> Value {
             half(0) | half(1) << low.count_ones()
         }
         _ => u64::MAX,
-    };
-    let Some(result) = alu.compute(bits) else { return Value::UNKNOWN };
-    let unknown = (0..8).fold(0, |bytes, i| bytes | u8::from(doubt.to_le_bytes()[i] != 0) << i);
-    Value { unknown, ..Value::known(result & !unknown_bits(unknown)) }
-}
-
-fn unknown_bits(bytes: u8) -> u64 {
-    if bytes == 0 {
-        return 0;
     }
-    u64::from_le_bytes(std::array::from_fn(|i| (bytes >> i & 1) * 0xff))
 }
 
 fn sign_bit(ty: Ty) -> u64 {

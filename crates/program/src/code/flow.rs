@@ -17,7 +17,7 @@ pub(super) struct Flow {
     /// Where each block starts, and then the number of instructions.
     starts: Vec<usize>,
     block_of: Vec<u32>,
-    successors: Graph,
+    pub(super) successors: Graph,
     pub(super) predecessors: Graph,
     /// Each block's immediate post-dominator.
     join: Vec<usize>,
@@ -171,7 +171,7 @@ pub(super) fn reversed(graph: &Graph) -> Graph {
 }
 
 /// Appends the unseen nodes that `root` reaches, each after its descendants.
-fn postorder(graph: &Graph, root: usize, seen: &mut [bool], order: &mut Vec<usize>) {
+pub(super) fn postorder(graph: &Graph, root: usize, seen: &mut [bool], order: &mut Vec<usize>) {
     if std::mem::replace(&mut seen[root], true) {
         return;
     }

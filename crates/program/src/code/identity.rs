@@ -23,7 +23,7 @@ pub enum Anonymity {
 fn anonymity(op: &Op) -> Anonymity {
     let fence_scope = if let Op::Fence(fence) = op { fence.memory().map(|(_, scope, _)| scope) } else { None };
     match (op, op.access().map(|access| access.scope).or(fence_scope)) {
-        (Op::Special { special: Special::Tid(_) | Special::Laneid | Special::Warpid, .. }, _)
+        (Op::Special { special: Special::Tid(_) | Special::Laneid, .. }, _)
         | (
             Op::Warp { .. } | Op::ActiveMask { .. } | Op::Barrier { members: Members::Count(_) | Members::Cluster, .. },
             _,

@@ -1,17 +1,21 @@
 //! A thread body, prepared for interpretation.
 
+mod contraction;
 mod demand;
+mod divergence;
 mod flow;
 mod identity;
 mod liveness;
 mod operands;
 mod params;
+mod roles;
 mod slice;
 mod waiting;
 
 use crate::{Instr, Op, Pc, Reg, Site, SiteId, Space};
 use flow::Flow;
 pub use identity::Anonymity;
+pub use roles::Role;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -24,17 +28,6 @@ pub(crate) enum Rejoin {
     AtExit,
     /// An arm may wait or fail, so everything later depends on the branch.
     Never,
-}
-
-/// The arms of a branch that no other thread can see.
-pub(crate) struct PrivateArms {
-    pub(crate) rejoin: Pc,
-    /// The registers that they take from before the branch.
-    pub(crate) sources: Vec<Reg>,
-    /// Whether they store to local memory.
-    pub(crate) stores: bool,
-    /// Whether they have no loop and no access, so that nothing in them can go wrong.
-    pub(crate) plain: bool,
 }
 
 /// A thread body.
@@ -57,6 +50,11 @@ pub struct Code {
     live_at: Vec<OnceLock<Box<[Reg]>>>,
     demanded: Vec<OnceLock<u64>>,
     merged_by: Vec<OnceLock<Box<[Reg]>>>,
+    private_rejoins: Vec<OnceLock<Option<Pc>>>,
+    traits: Vec<roles::Traits>,
+    bypasses: divergence::Bypasses,
+    /// For each block, whether all that can follow it is a failure.
+    doomed: Vec<bool>,
 }
 
 impl Code {
@@ -74,16 +72,24 @@ impl Code {
         let mut numbered = results.to_vec();
         let mut count = operands::renumber(&mut instrs, &mut numbered);
         identity::hoist_tests(&mut instrs, &mut count);
+        contraction::offer(&mut instrs, &mut count);
         let analysed = slice::relevant(instrs, count, &numbered).and_then(|instrs| {
             let flow = Flow::new(&instrs)?;
-            Some((liveness::live_in(&instrs, &flow, count, &numbered)?, flow, instrs))
+            Some((
+                liveness::live_in(&instrs, &flow, count, &numbered)?,
+                divergence::bypasses(&instrs, &flow)?,
+                flow,
+                instrs,
+            ))
         });
-        let Some((mut live_in, flow, mut instrs)) = analysed else {
+        let Some((mut live_in, bypasses, flow, mut instrs)) = analysed else {
             let op =
                 Op::Unsupported("code with so many nested loops, or so many registers in use across branches".into());
             return Code::new(vec![Instr { guard: None, op, site: SiteId(0) }], sites, locals, results);
         };
         let numbers = params::numbers(&instrs, count);
+        let doomed = waiting::doomed(&instrs, &flow);
+        let traits = roles::traits(&instrs, &sites, &flow, &doomed, count);
         let registers = liveness::compact(&mut instrs, &flow, &mut live_in, count, &mut numbered);
         Code {
             registers,
@@ -96,6 +102,10 @@ impl Code {
             live_at: vec![OnceLock::new(); instrs.len()],
             demanded: vec![OnceLock::new(); instrs.len()],
             merged_by: vec![OnceLock::new(); flow.blocks()],
+            private_rejoins: vec![OnceLock::new(); flow.blocks()],
+            traits,
+            bypasses,
+            doomed,
             flow,
             instrs,
         }
@@ -158,28 +168,49 @@ impl Code {
         })
     }
 
-    /// What the arms of `branch` do, if they touch nothing but the thread's own state.
-    pub(crate) fn private_arms(&self, branch: Pc) -> Option<PrivateArms> {
+    /// Where the arms of `branch` rejoin, if they may touch nothing but the thread's own state.
+    pub(crate) fn private_rejoin(&self, branch: Pc) -> Option<Pc> {
         let (Op::Jump { .. }, Rejoin::At(rejoin)) = (&self.instrs[branch as usize].op, self.rejoin(branch)) else {
             return None;
         };
-        let (live, block) = (self.live_at(branch), self.flow.block_of(branch));
-        let (mut sources, mut stores, mut plain) = (Vec::new(), false, self.flow.is_sure(block));
-        for arm in self.flow.controlled_by(block) {
-            for instr in &self.instrs[self.flow.range(arm)] {
-                match instr.op {
-                    Op::Load { address, .. } | Op::Store { address, .. } if address.space == Space::Local => {
-                        (stores, plain) = (stores || matches!(instr.op, Op::Store { .. }), false);
-                    }
-                    ref op if op.is_pure() || matches!(op, Op::Jump { .. }) => {}
-                    _ => return None,
-                }
-                instr.for_each_use(|reg| sources.extend(live.binary_search(&reg).ok().map(|_| reg)));
+        let is_private = |instr: &Instr| match instr.op {
+            Op::Load { address, .. } | Op::Store { address, .. } => {
+                matches!(address.space, Space::Local | Space::Generic)
             }
-        }
-        sources.sort_unstable();
-        sources.dedup();
-        Some(PrivateArms { rejoin, sources, stores, plain })
+            ref op => op.is_pure() || matches!(op, Op::Jump { .. }),
+        };
+        let block = self.flow.block_of(branch);
+        *self.private_rejoins[block].get_or_init(|| {
+            let mut arms = self.flow.controlled_by(block).into_iter();
+            arms.all(|arm| self.instrs[self.flow.range(arm)].iter().all(is_private)).then_some(rejoin)
+        })
+    }
+
+    /// If the branch at `pc` lets a waiting loop give up and fail: the value of its predicate while the loop goes on.
+    pub(crate) fn watchdog(&self, pc: Pc) -> Option<bool> {
+        let instr = &self.instrs[pc as usize];
+        let is_doomed = |pc: Pc| self.doomed[self.flow.block_of(pc)];
+        let fails_if_run = match instr.op {
+            Op::Jump { target } => is_doomed(target),
+            ref op => matches!(op, Op::Fail(_)),
+        };
+        let guard = instr.guard.filter(|_| self.is_in_waiting_loop(pc) && fails_if_run != is_doomed(pc + 1))?;
+        Some(guard.when != fails_if_run)
+    }
+
+    /// Whether the store at `pc` may be for the padding of a struct: its statement also stores a wider member.
+    pub(crate) fn may_store_padding(&self, pc: Pc) -> bool {
+        const NEAR: usize = 256;
+        let store = |pc: usize| match self.instrs[pc].op {
+            Op::Store { address, access, .. } => {
+                Some((address.base, u32::from(access.bytes) * u32::from(access.elements)))
+            }
+            _ => None,
+        };
+        let Some((base, bytes)) = store(pc as usize) else { return false };
+        let near = self.flow.range(self.flow.block_of(pc)).filter(|other| other.abs_diff(pc as usize) < NEAR);
+        near.filter(|&other| self.site(other as Pc).frames == self.site(pc).frames)
+            .any(|other| store(other).is_some_and(|theirs| theirs.0 == base && theirs.1 > bytes))
     }
 
     /// The registers that an arm of `branch` may set and that matter once the arms have rejoined.

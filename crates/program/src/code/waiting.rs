@@ -1,6 +1,6 @@
 //! Tells loops that wait for other threads from loops that only count.
 
-use super::flow::Flow;
+use super::flow::{Flow, postorder};
 use crate::{Class, Instr, Op, Space};
 use std::collections::{HashMap, HashSet};
 
@@ -32,4 +32,17 @@ pub(super) fn branches(instrs: &[Instr], flow: &Flow) -> Vec<bool> {
         }
     }
     waits
+}
+
+/// For each block, whether a thread that gets there can neither exit nor wait for anything again.
+pub(super) fn doomed(instrs: &[Instr], flow: &Flow) -> Vec<bool> {
+    let waits = |op: &Op| matches!(op, Op::Barrier { .. }) || op.access().is_some_and(|access| access.is_strong());
+    let mut goes_on = vec![false; flow.blocks() + 1];
+    for block in 0..flow.blocks() {
+        let mut ops = instrs[flow.range(block)].iter().map(|instr| &instr.op);
+        if ops.any(|op| *op == Op::Exit || (flow.cycle[block].is_some() && waits(op))) {
+            postorder(&flow.predecessors, block, &mut goes_on, &mut Vec::new());
+        }
+    }
+    goes_on.into_iter().map(|goes_on| !goes_on).collect()
 }

@@ -1,32 +1,48 @@
 //! Loads, stores and atomics: those to local memory are done here, the others become requests.
 
 use super::Thread;
-use crate::memory::{LOCAL_WINDOW, RANK_SHIFT, SHARED_WINDOW, is_local, is_shared};
+use super::run::known;
+use crate::alu::{Alu, Ty};
+use crate::memory::{LOCAL_WINDOW, RANK_SHIFT, SHARED_WINDOW, disown, is_local, is_shared};
 use crate::{
-    Access, Address, Class, Data, Dep, Deps, Effect, Mbarrier, Op, Operand, Operation, Origin, Placement, Request,
-    Scope, Shortfall, Space, Trouble, Value, mbarrier,
+    Access, Address, Class, Data, Dep, Deps, Effect, Mbarrier, Op, Operand, Operation, Order, Origin, Placement,
+    Request, Rmw, Role, Scope, Shortfall, Space, Trouble, Usage, Value, mbarrier,
 };
 
 impl Thread<'_> {
     /// Answers a `Memory` event. `old` is what it read and `dep` what that value depends on; a store ignores both.
-    pub fn complete(&mut self, old: Data, dep: Dep, deps: &mut Deps) {
-        if self.program.whole_vectors && self.complete_vector(old, dep, deps) {
-            return;
+    pub fn complete(&mut self, mut old: Data, dep: Dep, deps: &mut Deps) {
+        if let Some(access) = self.op().access().filter(|access| access.is_strong()) {
+            if self.complete_vector(old, access, dep, deps) {
+                return;
+            }
+            old = self.narrow(old, access);
         }
-        let half = |index| Value { dep, ..old.half(index) };
+        let mut half = |index| match old.half(index) {
+            half @ Value { origin: Origin::Timer(_), .. } => Value { dep, ..deps.new_terms().share(half) },
+            half => Value { dep, ..self.with_source(half, deps) },
+        };
         match *self.op() {
             Op::Load { dst, access, signed, .. } => {
-                self.finish(dst, &[extend(half(0), access.bytes, signed), half(1)], deps)
+                let (low, high) = (half(0), half(1));
+                let low = extend(low, access.bytes, signed, deps);
+                self.finish(dst, &[low, high], deps)
             }
-            Op::Atomic { dst, .. } => self.finish(dst, &[half(0), half(1)], deps),
+            Op::Atomic { dst, .. } => {
+                let halves = [half(0), half(1)];
+                self.finish(dst, &halves, deps)
+            }
             Op::Mbarrier { dst, op, operand, .. } => {
                 let operand = self.operand(operand);
-                let bits = match op {
-                    Mbarrier::Wait => u64::from(mbarrier::has_passed(operand.bits as u32, old)),
-                    _ => mbarrier::token(old),
+                let result = match (op, self.address()) {
+                    (Mbarrier::Wait, _) => Value::known(mbarrier::has_passed(operand.bits as u32, old).into()),
+                    (_, Some(address)) if self.program.semantics.checked_tokens => {
+                        mbarrier::checked_token(old, address)
+                    }
+                    _ => Value::known(mbarrier::token(old)),
                 };
                 let dep = deps.union(dep, operand.dep);
-                self.finish([dst, None], &[Value { dep, ..Value::known(bits) }], deps);
+                self.finish([dst, None], &[Value { dep, ..result }], deps);
             }
             _ => self.pc += 1,
         }
@@ -42,19 +58,18 @@ impl Thread<'_> {
         else {
             unreachable!("only accesses get here")
         };
-        let space = address.space;
-        let (address, address_dep) = self.resolve(address, access, deps)?;
-        let (address, block) = self.owner(address, space)?;
+        let (address, block, address_dep) = self.resolve(address, access, deps)?;
         let local = is_local(address);
         if local && !(matches!(op, Op::Atomic { .. }) && self.has_local_atomics(access)) {
             return self.access_local(address, access, address_dep, deps).map(|()| None);
         }
-        let mut data_dep = Dep::NONE;
+        let swaps = matches!(op, Op::Atomic { rmw: Rmw::CompareExchange, .. });
+        let (mut data_dep, usage) = (Dep::NONE, if swaps { Usage::Swap(address) } else { Usage::Store });
         let mut data = |halves: [Operand; 2]| {
             let halves = halves.map(|operand| self.operand(operand));
             for half in halves {
-                let dep = self.used(half, deps)?.dep;
-                data_dep = deps.union(data_dep, dep);
+                let dep = self.used(half, usage, deps)?.dep;
+                data_dep = deps.union(data_dep, dep.unwatched());
             }
             Ok(Data::from_halves(halves, access.bytes))
         };
@@ -64,22 +79,32 @@ impl Thread<'_> {
                 Operation::Update { rmw, value: data(value)?, expected: data(expected)? }
             }
             Op::Mbarrier { op, operand, .. } => {
-                data_dep = self.operand(operand).dep;
-                Operation::Mbarrier(op, self.needed(operand, "mbarrier operand", deps)?)
+                data_dep = self.operand(operand).dep.unwatched();
+                let bits = self.needed(operand, "operand of an mbarrier operation", deps)?;
+                Operation::Mbarrier(
+                    op,
+                    if op == Mbarrier::Wait { mbarrier::awaited(self.operand(operand)) } else { bits },
+                )
             }
             _ => Operation::Load,
         };
         let (control_dep, caveat) = (self.control(deps), self.program.caveat_at(self.id, self.pc, address));
-        let mut request = Request { address, block, access, operation, address_dep, data_dep, control_dep, caveat };
+        let (part, leaks) = (None, None);
+        let mut request =
+            Request { address, block, access, operation, address_dep, data_dep, control_dep, caveat, part, leaks };
         if local {
             return self.update_local(&request, deps).map(|()| None);
         }
-        if self.program.whole_vectors {
+        if is_shared(address) {
+            self.course.access(self.pc, true);
+        } else if request.may_write() {
+            self.course.access(self.pc, false);
+            request.leaks = self.leak();
+        }
+        if access.is_strong() {
             self.widen(&mut request, deps)?;
         }
-        if self.program.cluster_mbarriers && access.class == Class::Mbarrier {
-            request.access.scope = access.scope.max(Scope::Cluster);
-        }
+        self.promote(&mut request.access);
         match caveat.map(|id| (id, self.program.caveat(id).shortfall)) {
             Some((id, Shortfall::Dropped | Shortfall::Unreachable)) => return Err(Trouble::Platform(id, address)),
             Some((_, Shortfall::Narrowed)) => request.access.scope = access.scope.min(Scope::Gpu),
@@ -88,14 +113,21 @@ impl Thread<'_> {
         Ok(Some(request))
     }
 
-    /// The block whose memory is at `address`, and the address as that block sees it.
-    fn owner(&self, address: u64, space: Space) -> Result<(u64, u32), Trouble> {
-        let own = self.program.placement(self.id).cta;
-        let Some(rank) = (address as u32 >> RANK_SHIFT).checked_sub(1).filter(|_| is_shared(address)) else {
-            return Ok((address, own));
-        };
-        let block = self.program.block_of_rank(self.id, rank).filter(|&block| block == own || space != Space::Shared);
-        Ok((SHARED_WINDOW + address % (1 << RANK_SHIFT), block.ok_or(Trouble::OutOfBounds(address))?))
+    /// Makes the access at this instruction as strong as the semantics say.
+    #[inline]
+    fn promote(&self, access: &mut Access) {
+        let semantics = &self.program.semantics;
+        if access.class == Class::Mbarrier {
+            let is_narrow = access.is_strong() && access.scope < Scope::Cluster;
+            if is_narrow && semantics.cluster_mbarriers && self.program.launch(self.id).cluster != [1; 3] {
+                (access.scope, access.promoted) = (Scope::Cluster, true);
+            }
+        } else if !access.is_strong()
+            && ((semantics.validated_reads && self.code.role(self.pc) == Role::Guess)
+                || semantics.relaxed.contains(&(self.program.threads[self.id.index()].launch, self.pc)))
+        {
+            (access.order, access.scope, access.promoted) = (Order::Relaxed, Scope::Sys, true);
+        }
     }
 
     fn has_local_atomics(&self, access: Access) -> bool {
@@ -118,31 +150,64 @@ impl Thread<'_> {
             _ => return Err(Trouble::Unknown("comparison")),
         };
         let written = inputs.into_iter().fold(dep, |all, dep| deps.union(all, dep));
-        self.local.store(offset, bytes, Value { dep: written, ..new });
+        self.local.store(offset, bytes, Value { dep: written, ..new }, deps);
         self.complete(old, dep, deps);
         Ok(())
     }
 
-    fn resolve(&self, address: Address, access: Access, deps: &mut Deps) -> Result<(u64, Dep), Trouble> {
-        let base = self.used(self.operand(address.base), deps)?;
+    /// The generic address that this instruction accesses, if it accesses one and that is known.
+    pub(super) fn address(&self) -> Option<u64> {
+        let address = self.op().address()?;
+        self.locate(address, self.operand(address.base)).ok().map(|(generic, _)| generic)
+    }
+
+    /// The generic address as the owner of the memory sees it, and the block whose shared memory it would be.
+    #[inline]
+    fn locate(&self, address: Address, base: Value) -> Result<(u64, u32), Trouble> {
         let width = if matches!(address.space, Space::Shared | Space::Cluster | Space::Local) { 4 } else { 8 };
         if let (Origin::Pointer(param), 4) = (base.origin, width) {
             // No global buffer is in these spaces, so the parameter is an index.
             return Err(Trouble::Number(param));
         }
-        let sum = base.get(width).ok_or(Trouble::Unknown("address"))?.wrapping_add(address.offset as u64);
-        let generic = match address.space {
-            Space::Global if is_shared(sum) || is_local(sum) => return Err(Trouble::OutOfBounds(sum)),
-            Space::Generic | Space::Global => sum,
-            Space::Shared | Space::Cluster => SHARED_WINDOW + u64::from(sum as u32),
-            Space::Local => LOCAL_WINDOW + u64::from(sum as u32),
+        let sum = known(base, width, "address")?.wrapping_add(address.offset as u64);
+        let (generic, owner) = match (address.space, disown(sum)) {
+            (Space::Global, (bare, _)) if is_shared(bare) || is_local(bare) => return Err(Trouble::OutOfBounds(bare)),
+            (Space::Generic | Space::Global, owned) => owned,
+            (Space::Shared | Space::Cluster, _) => (SHARED_WINDOW + u64::from(sum as u32), None),
+            (Space::Local, _) => (LOCAL_WINDOW + u64::from(sum as u32), None),
         };
+        let own = self.program.placement(self.id).cta;
+        if !is_shared(generic) {
+            return if owner.is_some_and(|it| it != self.id.0) {
+                Err(Trouble::Foreign(generic))
+            } else {
+                Ok((generic, own))
+            };
+        }
+        let mut cluster = (0..).map_while(|rank| self.program.block_of_rank(self.id, rank));
+        let offset = SHARED_WINDOW + generic % (1 << RANK_SHIFT);
+        if owner.is_some_and(|owner| owner != own && !cluster.any(|block| block == owner)) {
+            return Err(Trouble::Foreign(offset));
+        }
+        let Some(rank) = (generic as u32 >> RANK_SHIFT).checked_sub(1) else {
+            return Ok((generic, owner.unwrap_or(own)));
+        };
+        let block = self.program.block_of_rank(self.id, rank).filter(|&it| it == own || address.space != Space::Shared);
+        Ok((offset, block.ok_or(Trouble::OutOfBounds(generic))?))
+    }
+
+    /// The same for an access that is being made, with the reads that the address comes from.
+    fn resolve(&self, address: Address, access: Access, deps: &mut Deps) -> Result<(u64, u32, Dep), Trouble> {
+        let usage = if matches!(self.op(), Op::Load { .. }) { Usage::Address } else { Usage::Store };
+        let base = self.used(self.operand(address.base), usage, deps)?;
+        self.note_steering(base);
+        let (generic, block) = self.locate(address, base)?;
         let elements = if access.element == 0 { access.elements } else { 1 };
         let alignment = u32::from(access.bytes) * u32::from(elements);
         if generic & u64::from(alignment - 1) != 0 {
             return Err(Trouble::Misaligned(generic, alignment));
         }
-        Ok((generic, base.dep))
+        Ok((generic, block, base.dep.unwatched()))
     }
 
     fn access_local(&mut self, address: u64, access: Access, dep: Dep, deps: &mut Deps) -> Result<(), Trouble> {
@@ -160,7 +225,8 @@ impl Thread<'_> {
                 let mut values = [Value::known(0); 2];
                 for half in 0..halves {
                     let value = self.local.load(offset + 8 * half, bytes, deps);
-                    values[half as usize] = Value { dep: deps.union(value.dep, dep), ..extend(value, bytes, signed) };
+                    let value = extend(self.with_source(value, deps), bytes, signed, deps);
+                    values[half as usize] = Value { dep: deps.union(value.dep, dep), ..value };
                 }
                 self.finish(dst, &values, deps);
             }
@@ -169,7 +235,8 @@ impl Thread<'_> {
                 let dep = deps.union(dep, control);
                 for half in 0..halves {
                     let value = self.operand(value[half as usize]);
-                    self.local.store(offset + 8 * half, bytes, Value { dep: deps.union(value.dep, dep), ..value });
+                    let value = Value { dep: deps.union(value.dep, dep), ..value };
+                    self.local.store(offset + 8 * half, bytes, value, deps);
                 }
                 self.pc += 1;
             }
@@ -180,13 +247,15 @@ impl Thread<'_> {
 }
 
 /// Widens a loaded value whose upper bytes are zero.
-pub(super) fn extend(value: Value, bytes: u8, signed: bool) -> Value {
-    if !signed || bytes >= 8 {
+#[inline]
+pub(super) fn extend(value: Value, bytes: u8, signed: bool, deps: &mut Deps) -> Value {
+    // The term of a timer is that of the register which was stored, upper bytes and all.
+    if bytes >= 8 || !(signed || matches!(value.origin, Origin::Timer(_))) {
         return value;
     }
-    if value.unknown >> (bytes - 1) & 1 != 0 {
-        return Value { unknown: value.unknown | 0xff << bytes, ..value };
-    }
-    let unused = 64 - 8 * u32::from(bytes);
-    Value { bits: ((value.bits << unused) as i64 >> unused) as u64, ..value }
+    let from = [[Ty::U8, Ty::U16, Ty::U32], [Ty::S8, Ty::S16, Ty::S32]][usize::from(signed)][bytes.ilog2() as usize];
+    let (alu, zero) = (Alu::Cvt { to: Ty::S64, from, sat: false }, Value::known(0));
+    let origin = value.origin;
+    let wide = Value { dep: value.dep, ..alu.apply(&[value, zero, zero, zero], deps) };
+    if matches!(origin, Origin::Pointer(_)) { Value { origin, ..wide } } else { wide }
 }

@@ -1,12 +1,19 @@
 //! The interpreter: one deterministic, cheaply copied thread.
 
 mod access;
+mod course;
+mod leak;
 mod local;
 mod run;
+mod select;
 mod vector;
 
-use crate::code::{PrivateArms, Rejoin};
-use crate::{Code, Dep, Deps, Fingerprint, Op, Operand, Origin, Pc, Program, Reg, ThreadId, Value};
+use crate::code::Rejoin;
+use crate::{
+    Code, Coverage, Dep, Deps, Fingerprint, GarbageSource, Marks, Members, Op, Operand, Origin, Pc, Program, Reg,
+    Serial, ThreadId, Value, memory,
+};
+pub use course::Course;
 use local::Local;
 
 /// A branch on something that was read, whose arms have not yet rejoined.
@@ -30,43 +37,38 @@ pub struct Thread<'p> {
     local: Local,
     open: Vec<OpenBranch>,
     kept: Dep,
-    guessed: bool,
-    skipped_loop: bool,
+    /// The marks of the predicate of its last branch.
+    steering: Marks,
+    course: Course,
+    coverage: Option<&'p Coverage>,
 }
 
 impl Clone for Thread<'_> {
     fn clone(&self) -> Self {
-        Thread { regs: self.regs.clone(), local: self.local.clone(), open: self.open.clone(), ..*self }
+        let (regs, local, open, course) =
+            (self.regs.clone(), self.local.clone(), self.open.clone(), self.course.clone());
+        Thread { regs, local, open, course, ..*self }
     }
 
     // Searches restore threads all the time, and this way allocates nothing.
     fn clone_from(&mut self, source: &Self) {
-        (self.program, self.code, self.id) = (source.program, source.code, source.id);
-        (self.pc, self.kept, self.guessed) = (source.pc, source.kept, source.guessed);
-        self.skipped_loop = source.skipped_loop;
+        (self.program, self.code, self.id, self.coverage) = (source.program, source.code, source.id, source.coverage);
+        (self.pc, self.kept, self.steering) = (source.pc, source.kept, source.steering);
         self.regs.clone_from(&source.regs);
         self.local.clone_from(&source.local);
         self.open.clone_from(&source.open);
+        self.course.clone_from(&source.course);
     }
 }
 
 impl<'p> Thread<'p> {
     /// Thread `id` of `program`, at its start.
     pub fn new(program: &'p Program, id: ThreadId) -> Self {
-        let code = &*program.launch(id).code;
-        let regs = vec![Value::UNKNOWN; code.registers as usize];
-        Thread {
-            program,
-            code,
-            id,
-            pc: 0,
-            regs,
-            local: Local::default(),
-            open: Vec::new(),
-            kept: Dep::NONE,
-            guessed: false,
-            skipped_loop: false,
-        }
+        let launch = program.launch(id);
+        let (code, coverage) = (&*launch.code, launch.coverage.as_deref());
+        let (local, open, steering, course) = Default::default();
+        let regs = vec![Value::UNDEFINED; code.registers as usize];
+        Thread { program, code, id, pc: 0, regs, local, open, kept: Dep::NONE, steering, course, coverage }
     }
 
     /// The instruction that it is at.
@@ -99,27 +101,51 @@ impl<'p> Thread<'p> {
         ours.map_or(Value::UNKNOWN, |&(_, reg)| self.operand(reg.into()))
     }
 
+    fn live(&self) -> impl Iterator<Item = Value> {
+        self.code.live_at(self.pc).iter().map(|reg| self.regs[reg.0 as usize])
+    }
+
     /// A digest of all that its future depends on: its place, its live registers and its local memory.
     pub fn fingerprint(&self) -> Fingerprint {
-        let live = self.code.live_at(self.pc).iter().map(|reg| self.regs[reg.0 as usize]);
-        live.fold(self.local.fingerprint.with(u64::from(self.pc)), |digest, value| match value.unknown {
+        // A pointer to its own stack is the same in each thread.
+        let (own, any) = (memory::owned_window(memory::LOCAL_WINDOW, self.id.0), memory::LOCAL_WINDOW);
+        self.live().fold(self.local.fingerprint.with(u64::from(self.pc)), |digest, value| match value.unknown {
+            0 if value.bits >> 32 == own >> 32 => digest.with(own - value.bits).with(any),
             0 => digest.with(value.bits),
-            unknown => digest.with(u64::from(unknown) << 1 | u64::from(value.origin == Origin::Clock)).with(value.bits),
+            unknown => digest.with(unknown).with(value.origin.class()).with(value.bits),
         })
     }
 
-    /// A digest of the reads that those registers and bytes depend on.
+    /// A digest of the reads that those registers and bytes depend on, and of the names of those that are unknown.
     pub fn dependencies(&self) -> Fingerprint {
-        let live = self.code.live_at(self.pc).iter().map(|reg| self.regs[reg.0 as usize].dep);
-        let dependent = live.chain(self.local.deps()).zip(0u64..).filter(|&(dep, _)| dep != Dep::NONE);
-        dependent.fold(Fingerprint::default(), |digest, (dep, at)| digest.with(at << 32 | dep.index() as u64))
+        self.live().chain(self.local.values()).zip(0u64..).fold(Fingerprint::default(), |digest, (value, at)| {
+            let digest = if value.dep.is_empty() { digest } else { digest.with(at << 32 | value.dep.index() as u64) };
+            if let Origin::Named(name) = value.origin { digest.with(!at << 32 | u64::from(name.get())) } else { digest }
+        })
     }
 
     /// Whether `other` is in the same state, down to what its values and its course depend on.
     pub fn is_like(&self, other: &Thread) -> bool {
-        let state = |it: &Thread| (it.fingerprint(), it.dependencies(), it.kept, it.guessed, it.skipped_loop);
+        let state = |it: &Thread| (it.fingerprint(), it.dependencies(), it.kept);
         let open = |it: &Thread| it.open.iter().map(|branch| (branch.pc, branch.dep)).collect::<Vec<_>>();
-        state(self) == state(other) && open(self) == open(other)
+        state(self) == state(other) && open(self) == open(other) && self.course.is_like(&other.course)
+    }
+
+    /// The ways that it has gone since its last barrier.
+    pub fn course(&self) -> &Course {
+        &self.course
+    }
+
+    /// Forgets them, once they have been looked at.
+    pub fn clear_course(&mut self) {
+        self.course = Course::default();
+    }
+
+    /// The marks of what has brought it to this instruction, and of the address that it accesses there.
+    pub fn steering(&self, deps: &mut Deps) -> Marks {
+        let address = self.op().address().map_or(Dep::NONE, |address| self.operand(address.base).dep);
+        let control = self.passing_control(deps);
+        [address, control].into_iter().fold(Dep::marked(self.steering), |all, dep| deps.union(all, dep)).marks()
     }
 
     /// Whether nothing looks at what this instruction puts in its destinations.
@@ -141,23 +167,17 @@ impl<'p> Thread<'p> {
         differing.try_fold(0, |mask, (_, i)| Some(mask | 1u64.checked_shl(i)?)).filter(|_| comparable)
     }
 
-    /// Takes the registers of such a mask for clocks, which may show anything.
-    pub fn forget(&mut self, mask: u64) {
-        for (reg, _) in self.code.live_at(self.pc).iter().zip(0..64).filter(|(_, i)| mask >> i & 1 != 0) {
+    /// The registers of such a mask.
+    pub fn counters(&self, mask: u64) -> impl Iterator<Item = Reg> + use<'p> {
+        self.code.live_at(self.pc).iter().zip(0..64).filter(move |(_, i)| mask >> i & 1 != 0).map(|(&reg, _)| reg)
+    }
+
+    /// Makes those registers unknown, as timers are. `branch` is where they are known to lead both ways.
+    pub fn forget(&mut self, mask: u64, branch: Option<Pc>, deps: &mut Deps) {
+        for reg in self.counters(mask) {
             let value = &mut self.regs[reg.0 as usize];
-            *value = Value { origin: Origin::Clock, dep: value.dep, ..Value::UNKNOWN };
+            *value = Value { dep: value.dep, ..deps.new_terms().counter(branch) };
         }
-        self.guessed = false;
-    }
-
-    /// Whether it has gone past a loop or a local access without running it, behind a branch on an unknown value.
-    pub fn skipped_loop(&self) -> bool {
-        self.skipped_loop
-    }
-
-    /// Whether it has answered a `Guess` since it last read a clock. Another may then contradict that one.
-    pub fn has_guessed(&self) -> bool {
-        self.guessed
     }
 
     /// The reads that all its later events depend on: those that decided a branch whose arms need not rejoin.
@@ -167,27 +187,35 @@ impl<'p> Thread<'p> {
 
     /// Makes all its later events depend on `dep`, as when it had to wait for a thread that did.
     pub fn keep_control(&mut self, dep: Dep, deps: &mut Deps) {
-        self.kept = deps.union(self.kept, dep);
+        self.kept = deps.union(self.kept, dep.bare());
     }
 
     /// The reads that decide whether it executes this instruction, rather than going past it to later ones.
     pub fn passing_control(&self, deps: &mut Deps) -> Dep {
+        deps.union(self.guard_dep(), self.open.last().map_or(Dep::NONE, |branch| branch.dep))
+    }
+
+    fn guard_dep(&self) -> Dep {
         let guard = self.code.instrs[self.pc as usize].guard;
-        let guard = guard.map_or(Dep::NONE, |guard| self.regs[guard.reg.0 as usize].dep);
-        deps.union(guard, self.open.last().map_or(Dep::NONE, |branch| branch.dep))
+        guard.map_or(Dep::NONE, |guard| self.regs[guard.reg.0 as usize].dep.unwatched())
     }
 
     /// All the reads that decide whether it executes this instruction.
     pub fn control(&self, deps: &mut Deps) -> Dep {
         let passing = self.passing_control(deps);
-        deps.union(passing, self.kept)
+        deps.union(passing.bare(), self.kept)
+    }
+
+    /// The term of the predicate that a `Guess` is about, if timers alone make it unknown.
+    pub fn undecided_term(&self) -> Option<Serial> {
+        let predicate = self.regs[self.code.instrs[self.pc as usize].guard?.reg.0 as usize];
+        if let (Origin::Timer(term), None) = (predicate.origin, predicate.get(1)) { Some(term) } else { None }
     }
 
     /// Answers a `Guess`: the predicate has this value.
     pub fn decide(&mut self, predicate: bool) {
         if let Some(guard) = self.code.instrs[self.pc as usize].guard {
             let reg = &mut self.regs[guard.reg.0 as usize];
-            self.guessed |= reg.origin == Origin::Clock;
             *reg = Value { dep: reg.dep, ..Value::known(u64::from(predicate)) };
         }
     }
@@ -195,43 +223,37 @@ impl<'p> Thread<'p> {
     /// Answers a `Fence`, `Barrier`, `Warp` or `ActiveMask`, with the results that the instruction has, if any.
     pub fn pass(&mut self, results: &[Value], deps: &mut Deps) {
         let dst = match *self.op() {
-            Op::Barrier { dst, .. } => [dst, None],
-            Op::Warp { dst, .. } => dst,
+            Op::Barrier { dst, members, .. } => {
+                if members != Members::Cluster {
+                    self.course.pass(self.pc, members == Members::Block);
+                }
+                [dst, None]
+            }
+            Op::Warp { dst, .. } | Op::Load { dst, .. } | Op::Atomic { dst, .. } => dst,
+            Op::Mbarrier { dst, .. } => [dst, None],
             Op::ActiveMask { dst } => [Some(dst), None],
-            _ => [None, None],
+            _ => return self.pc += 1,
         };
+        self.course.branches = 0;
         self.finish(dst, results, deps);
+    }
+
+    /// Makes this instruction the source of `value`, if that is undefined and has none.
+    #[inline]
+    pub fn with_source(&self, value: Value, deps: &mut Deps) -> Value {
+        let source = || GarbageSource { thread: self.id, pc: self.pc, address: self.address() };
+        deps.sources.mark(value, self.program.threads[self.id.index()].launch, source)
     }
 
     /// Sets the destinations of the instruction and goes on to the next.
     fn finish(&mut self, dst: [Option<Reg>; 2], results: &[Value], deps: &mut Deps) {
-        let guard = self.code.instrs[self.pc as usize].guard;
-        let guard = guard.map_or(Dep::NONE, |guard| self.regs[guard.reg.0 as usize].dep);
+        let guard = self.guard_dep();
         for (reg, value) in dst.into_iter().zip(results) {
             if let Some(reg) = reg {
                 self.regs[reg.0 as usize] = Value { dep: deps.union(value.dep, guard), ..*value };
             }
         }
         self.pc += 1;
-    }
-
-    /// Goes past a branch on an unknown value whose arms touch only this thread. False if they do more.
-    fn blur_branch(&mut self, predicate: Value, deps: &mut Deps) -> bool {
-        let Some(PrivateArms { rejoin, sources, stores, plain }) = self.code.private_arms(self.pc) else {
-            return false;
-        };
-        self.skipped_loop |= !plain;
-        let dep = sources.iter().fold(predicate.dep, |dep, reg| deps.union(dep, self.regs[reg.0 as usize].dep));
-        let dep = self.local.deps().filter(|_| !plain).fold(dep, |all, dep| deps.union(all, dep));
-        if stores {
-            self.local.blur(dep);
-        }
-        for reg in self.code.merged_by(self.pc) {
-            let value = &mut self.regs[reg.0 as usize];
-            *value = Value { dep: deps.union(value.dep, dep), ..Value::UNKNOWN };
-        }
-        self.pc = rejoin;
-        true
     }
 
     /// Starts the control dependency of the branch at this instruction.

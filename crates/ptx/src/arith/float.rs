@@ -37,7 +37,11 @@ pub(super) fn decode(mnemonic: &str, q: &mut Qualifiers, b: &mut Builder) -> Opt
     let mut float = Float::new(op, format);
     let roundings = if half { &ROUNDINGS[..1] } else { &ROUNDINGS };
     float.round = match op {
-        FloatOp::Add | FloatOp::Sub | FloatOp::Mul => q.choose(roundings).unwrap_or(Round::Rn),
+        FloatOp::Add | FloatOp::Sub | FloatOp::Mul => {
+            let round = q.choose(roundings);
+            float.contractible = round.is_none();
+            round.unwrap_or(Round::Rn)
+        }
         FloatOp::Fma | FloatOp::Div | FloatOp::Rcp | FloatOp::Sqrt => q.choose(roundings)?,
         _ => Round::Rn,
     };

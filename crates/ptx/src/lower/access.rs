@@ -7,7 +7,7 @@ use crate::arith;
 use crate::syntax::{Operand as Written, Type, TypeKind};
 use scopewise_program::alu::{Alu, Compare, Ty};
 use scopewise_program::memory::{LOCAL_WINDOW, WINDOW_BYTES};
-use scopewise_program::{Access, Address, Class, Op, Operand, Order, Reg, Rmw, Scope, Space};
+use scopewise_program::{Access, Address, Class, Guard, Op, Operand, Order, Reg, Rmw, Scope, Space};
 
 /// What the qualifiers of an `ld` or an `st` say.
 struct Transfer {
@@ -150,6 +150,9 @@ impl Lowerer<'_, '_> {
         for (index, lane) in self.lanes(b, lanes)?.iter().enumerate() {
             values.push(self.wide_src(lane, literal)?.map(|half| self.preserved(half, &written[..index])));
         }
+        if lanes > 1 {
+            self.require_global(address, "a vector atomic is made outside global memory");
+        }
         let class = if is_red { Class::Reduction } else { Class::Plain };
         let access = Access { class, elements: lanes, ..Access::new(ty.bytes, order, scope) };
         if let Rmw::Alu(Alu::FloatPair(float)) = rmw {
@@ -160,6 +163,19 @@ impl Lowerer<'_, '_> {
             self.emit(Op::Atomic { dst, address, access, rmw, value, expected });
         }
         Ok(())
+    }
+
+    fn require_global(&mut self, address: Address, what: &'static str) {
+        match address.space {
+            Space::Global => {}
+            Space::Generic => {
+                let skip = self.guard.map(|guard| self.jump_ahead(Some(Guard { when: !guard.when, ..guard })));
+                let reg = self.compute(Alu::IsSpace(Space::Global), &[address.base]);
+                self.emit_if(Some(Guard { reg, when: false }), Op::Undefined(what));
+                skip.into_iter().for_each(|skip| self.land(skip));
+            }
+            _ => self.emit(Op::Undefined(what)),
+        }
     }
 
     /// An atomic on pairs of halves is atomic for each half only (PTX ISA §8.2.5).

@@ -57,7 +57,9 @@ impl Lowerer<'_, '_> {
     /// The same offset in the block of this rank. A rank that no block has gives an address that is out of bounds.
     pub(super) fn in_block(&mut self, address: Operand, rank: Operand) -> Operand {
         let rank = self.compute(Alu::Min(Ty::U32), &[rank, Operand::Imm(0xfe)]).into();
-        let byte = self.add(rank, 1);
+        let (other, own) = (self.add(rank, 1), self.own_rank());
+        let is_own = self.compute(Alu::Setp(Compare::Eq, Ty::U32), &[rank, own]).into();
+        let byte = self.compute(Alu::Selp(Ty::U32), &[Operand::Imm(0), other, is_own]).into();
         self.compute(Alu::Bfi(Ty::U64), &[byte, address, Operand::Imm(RANK_SHIFT.into()), Operand::Imm(8)]).into()
     }
 

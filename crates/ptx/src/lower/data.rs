@@ -6,7 +6,7 @@ use super::{CARRY, Lowered, Lowerer, Refusal};
 use crate::arith::{self, Literal, Recipe, Slot};
 use crate::syntax::{Operand as Written, Type, TypeKind};
 use scopewise_program::alu::{Alu, Ty};
-use scopewise_program::{Op, Operand, Reg, Space};
+use scopewise_program::{Op, Operand, Reg, Space, Special};
 
 /// The type as which a literal is read, in an instruction whose operands have the type `written`.
 pub fn literal_type(literal: Literal, written: Option<Type>) -> Type {
@@ -157,12 +157,13 @@ impl Lowerer<'_, '_> {
         q.finish()?;
         let [d, a] = self.exactly(operands)?;
         let (dst, address) = (self.dst_or_temp(d)?, self.src(a, Type::B64)?);
-        match window(space) {
-            0 => self.assign(dst, Alu::Mov, &[address]),
-            window => {
-                let shift = if to_space { window.wrapping_neg() } else { window };
-                self.assign(dst, Alu::Add(Ty::U64), &[address, Operand::Imm(shift)]);
-            }
+        if window(space) == 0 {
+            self.assign(dst, Alu::Mov, &[address]);
+        } else if to_space {
+            self.assign(dst, Alu::Unpack { at: 0, bytes: 4 }, &[address]);
+        } else {
+            let window = self.read_special(Special::Window(space));
+            self.assign(dst, Alu::Add(Ty::U64), &[address, window]);
         }
         Ok(())
     }
@@ -198,16 +199,19 @@ impl Lowerer<'_, '_> {
     /// The registers of the first operand, and those of the others.
     pub(super) fn opaque_operands(&self, operands: &[Written]) -> Lowered<(Box<[Reg]>, Vec<Operand>)> {
         let (first, rest) = operands.split_first().ok_or_else(|| self.malformed("needs operands"))?;
-        let (mut written, mut src) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
         first.leaves(&mut |leaf| written.push(self.dst(leaf)));
-        for operand in rest {
-            operand.leaves(&mut |leaf| {
-                if let Written::Register(register) = leaf {
-                    src.push(self.reg(*register).into());
-                }
-            });
-        }
         let dst = written.into_iter().filter_map(Result::transpose).collect::<Lowered<_>>()?;
-        Ok((dst, src))
+        Ok((dst, rest.iter().flat_map(|operand| self.registers_in(operand)).collect()))
+    }
+
+    pub(super) fn registers_in(&self, operand: &Written) -> Vec<Operand> {
+        let mut registers = Vec::new();
+        operand.leaves(&mut |leaf| {
+            if let Written::Register(register) = leaf {
+                registers.push(self.reg(*register).into());
+            }
+        });
+        registers
     }
 }

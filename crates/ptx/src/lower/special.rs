@@ -30,7 +30,6 @@ impl Lowerer<'_, '_> {
                 return self.apply("setp.gt.u32", &[blocks, Operand::Imm(1)]);
             }
             ("laneid", _) => Special::Laneid,
-            ("warpid", _) => Special::Warpid,
             ("clock" | "clock_hi" | "clock64" | "globaltimer" | "globaltimer_lo" | "globaltimer_hi", _) => {
                 Special::Clock
             }
@@ -45,6 +44,7 @@ impl Lowerer<'_, '_> {
                 return Ok(Operand::Imm(crate::launch::reserved_shared(self.layout)?));
             }
             _ if let Some(relation) = name.strip_prefix("lanemask_") => return self.lane_mask(relation),
+            // Such as `%smid`, and `%warpid`, which is a slot of the hardware and no function of `%tid`.
             _ => return Ok(self.unknown(&[]).into()),
         };
         Ok(self.read_special(special))

@@ -3,9 +3,10 @@
 use super::qualifiers::Qualifiers;
 use super::{Lowered, Lowerer, Refusal};
 use crate::syntax::{Operand as Written, Type};
+use scopewise_program::alu::{Alu, Compare, Ty};
 use scopewise_program::{
     Access, Address, BarrierMode, Class, Collective, Fence, Mbarrier, Members, Op, Operand, Order, Proxy, Scope, Space,
-    Spaces,
+    Spaces, mbarrier,
 };
 
 impl Lowerer<'_, '_> {
@@ -46,7 +47,8 @@ impl Lowerer<'_, '_> {
             (Some("alias"), None) => Fence::Alias,
             (Some("async"), None) => Fence::Proxy(Proxy::Async),
             (Some("async"), Some(Space::Global)) => Fence::AsyncProxy(Spaces::Global),
-            (Some("async"), Some(Space::Shared | Space::Cluster)) => Fence::AsyncProxy(Spaces::Shared),
+            (Some("async"), Some(Space::Cluster)) => Fence::AsyncProxy(Spaces::Shared),
+            (Some("async"), Some(Space::Shared)) => Fence::OwnAsyncProxy,
             _ => return Err(Refusal::Unknown),
         };
         self.simple(q, operands, Op::Fence(fence))
@@ -103,6 +105,18 @@ impl Lowerer<'_, '_> {
         Ok(address)
     }
 
+    /// The interpreter tells a parity from a token by its value, so each form of wait must get its own kind.
+    fn require_phase(&mut self, operand: Operand, by_parity: bool) -> Lowered {
+        let (is_wrong, what) = if by_parity {
+            (self.test(operand, Compare::Gt, Ty::U32, 1), "a wait at an mbarrier has a parity that is neither 0 nor 1")
+        } else {
+            let mark = self.compute(Alu::And(Ty::U32), &[operand, Operand::Imm(mbarrier::CHECKED.into())]);
+            (self.test(mark.into(), Compare::Eq, Ty::U32, 0), mbarrier::FOREIGN_TOKEN)
+        };
+        self.emit_if(is_wrong, Op::Undefined(what));
+        Ok(())
+    }
+
     pub(super) fn mbarrier(&mut self, mut q: Qualifiers<'_>, operands: &[Written]) -> Lowered {
         q.require("b64")?;
         if q.take("pending_count") {
@@ -127,10 +141,7 @@ impl Lowerer<'_, '_> {
             access.scope = q.pick(&[("cta", Scope::Cta), ("cluster", Scope::Cluster)]).unwrap_or(Scope::Cta);
         }
         let expects = matches!(op, Mbarrier::Arrive { .. }) && q.take("expect_tx");
-        if op == Mbarrier::Wait {
-            // A state token holds its parity in bit 0, so both forms read the same.
-            q.take("parity");
-        }
+        let by_parity = op == Mbarrier::Wait && q.take("parity");
         q.finish()?;
 
         let (d, a, operand) = match op {
@@ -153,6 +164,9 @@ impl Lowerer<'_, '_> {
         let may_be_remote = dst.is_none() && !matches!(op, Mbarrier::Init | Mbarrier::Inval | Mbarrier::Wait);
         let address = if may_be_remote { self.address(a, space)? } else { self.own_mbarrier(a, space)? };
         let mut operand = operand.map_or(Ok(Operand::Imm(1)), |operand| self.src(operand, Type::B64))?;
+        if op == Mbarrier::Wait {
+            self.guarded(|lowerer| lowerer.require_phase(operand, by_parity))?;
+        }
         if expects {
             let access = Access { order: Order::Relaxed, ..access };
             self.emit(Op::Mbarrier { dst: None, address, access, op: Mbarrier::ExpectTx, operand });
