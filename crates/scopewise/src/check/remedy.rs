@@ -8,7 +8,6 @@ use scopewise_launch::Vendor;
 use scopewise_program::{InputError, Program};
 use scopewise_remedy::{Checker, Compiler, Draft, Sources, Variant};
 use scopewise_report::{Failure, Findings, Goal, Remedy, Report, Verdict};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -84,7 +83,7 @@ fn write(output: &Path, report: &mut Report) -> Result<(), InputError> {
     }
     // The code of a scenario is an input too.
     check_apart(output, Path::new(&report.sources.input.name))?;
-    fs::write(output, &remedy.text)
+    files::replace(output, &remedy.text)
         .map_err(|error| InputError::new(format!("cannot write `{name}`: {}", files::describe(&error))))?;
     remedy.output = Some(name);
     Ok(())
