@@ -215,7 +215,7 @@ pub fn comments(text: &str) -> Read {
     let lines: Vec<_> = text.lines().collect();
     assert!(all.iter().flatten().flatten().all(|at| !lines[at.line as usize - 1].trim().is_empty()));
     let ptx = read(Syntax::Ptx)?;
-    Ok(Box::new((ptx, all.map(Result::ok))))
+    Ok(Box::new((ptx, all.into_iter().collect::<Result<Vec<_>, _>>()?)))
 }
 
 pub fn project(text: &str) -> Read {

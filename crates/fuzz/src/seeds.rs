@@ -162,7 +162,7 @@ pub fn comments() -> Vec<String> {
     let each = [("cu", "//"), ("rs", "//"), ("py", "#"), ("toml", "#"), ("ll", ";")].map(|(extension, opening)| {
         let ends = [format!(" {opening} scopewise: allow(race, hang)\n"), "\n".into(), "\n".into()];
         let waive = |text: &String| {
-            text.lines().take(40).zip(ends.iter().cycle()).flat_map(|(line, end)| [line, end]).collect()
+            text.lines().take(12).zip(ends.iter().cycle()).flat_map(|(line, end)| [line, end]).collect()
         };
         files(EVERYWHERE, extension).iter().take(12).map(waive).collect()
     });

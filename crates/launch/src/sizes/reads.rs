@@ -215,9 +215,11 @@ fn written_out(body: &Body) -> Sources {
     });
     let of_clusters = specials.clone().filter(|(special, _)| matches!(special, Special::ClusterNctaid(_)));
     let of_clusters: FxHashSet<_> = of_clusters.map(|(_, site)| site).collect();
+    // With `-G` an inlined function has no caller, so it takes the first line to tell which file that is.
+    let file = body.sites.iter().find_map(|site| site.frames.last()).map(|place| &place.file);
     let own = specials.filter(|(_, site)| {
         let frames = body.sites.get(site.0 as usize).map_or(&[][..], |site| &site.frames);
-        !of_clusters.contains(site) && !frames.is_empty() && frames.iter().all(|place| place.file == frames[0].file)
+        !of_clusters.contains(site) && !frames.is_empty() && frames.iter().all(|place| Some(&place.file) == file)
     });
     own.fold(0, |all, (special, _)| all | sources(special) & INDICES)
 }

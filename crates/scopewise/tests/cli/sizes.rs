@@ -64,6 +64,19 @@ fn axes_count_unless_they_are_only_flattened() {
 }
 
 #[test]
+fn line_information_tells_the_users_axes_from_a_librarys() {
+    let read_in = |file: u32| {
+        let body = format!(
+            ".loc 1 1 1\nmov.u32 %x, %tid.x;\n.loc {file} 2 1\nmov.u32 %y, %tid.y; mov.u32 %z, %tid.z;\n.loc 1 3 1\n\
+             mad.lo.u32 %r, %z, 4, %y; mad.lo.u32 %r, %r, 4, %x; mad.wide.u32 %a, %r, 4, %out; {OWN}"
+        );
+        check(&(kernel("", "", &body) + ".file 1 \"k.cu\"\n.file 2 \"groups.h\"\n"), "")
+    };
+    read_in(1).expect(0, &["block 4,4,4,"]);
+    read_in(2).expect(0, &["block 64,"]);
+}
+
+#[test]
 fn what_the_kernel_or_the_user_requires_is_kept() {
     let across = "mov.u32 %r, %cluster_ctarank; atom.global.add.u32 %r, [%out], %r;";
     for (directives, body, options, launch) in [
