@@ -61,6 +61,8 @@ pub struct Body {
     pub param_regions: BTreeMap<usize, u64>,
     /// Whether it can notice other blocks of its cluster.
     pub uses_clusters: bool,
+    /// Whether it reads the number that the hardware gives its warp.
+    pub reads_warp_id: bool,
     /// The most registers that it lets the assembler give a thread.
     pub max_registers: Option<u32>,
 }

@@ -70,7 +70,12 @@ impl FrontEnd for Module {
         let body = lower::lower(&self.0, (id, function), params, layout)?;
         let limit = function.directives.iter().find(|directive| &*directive.name == "maxnreg");
         let max_registers = limit.and_then(|limit| (*limit.values.first()?).try_into().ok());
-        Ok(Body { uses_clusters: reach.uses_clusters(), max_registers, ..body })
+        Ok(Body {
+            uses_clusters: reach.uses_clusters(),
+            reads_warp_id: reach.specials.contains("warpid"),
+            max_registers,
+            ..body
+        })
     }
 }
 

@@ -130,7 +130,7 @@ fn sources(special: Special) -> Sources {
         Special::Ctaid(axis) => (GRID, axis),
         Special::Nctaid(axis) => (GRID + SIZE, axis),
         Special::ClusterNctaid(axis) => (CLUSTER + SIZE, axis),
-        Special::Param(_) | Special::Laneid => return 0,
+        Special::Param(_) | Special::Window(_) | Special::Laneid => return 0,
         _ => return DATA,
     };
     1 << (first + u32::from(axis))
@@ -163,6 +163,7 @@ impl Uses {
 impl Reads {
     pub(crate) fn of(body: &Body) -> Reads {
         let (flow, mut uses, mut reads) = (Flow::of(&body.instrs), Uses::default(), Reads::default());
+        reads.warps = body.reads_warp_id;
         for Instr { guard, op, .. } in &body.instrs {
             guard.iter().for_each(|guard| uses.add(flow.get(guard.reg.into())));
             match *op {
@@ -180,8 +181,8 @@ impl Reads {
                 Op::Mbarrier { address, operand, .. } => uses.any |= flow.get(address.base) | flow.get(operand),
                 Op::Output { ref src, .. } => src.iter().for_each(|&operand| uses.any |= flow.get(operand)),
                 Op::Barrier { members: Members::Cluster, .. }
-                | Op::Warp { op: Collective::Wave(Wave::Converge), .. } => {}
-                Op::Barrier { .. } | Op::Special { special: Special::Warpid, .. } => reads.warps = true,
+                | Op::Warp { op: Collective::Wave(Wave::Converge | Wave::InStep), .. } => {}
+                Op::Barrier { .. } => reads.warps = true,
                 Op::Warp { .. } | Op::ActiveMask { .. } | Op::Special { special: Special::Laneid, .. } => {
                     reads.lanes = true;
                 }
