@@ -8,7 +8,7 @@ use crate::strength::Strength;
 use scopewise_program::alu::{Alu, Compare, Ty};
 use scopewise_program::{Class, Collective, Members, Op, Pc, Scope, Site};
 use scopewise_report::OwnLines;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// A set of threads, from the widest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -209,10 +209,11 @@ impl Uniformity {
     ) -> Option<Parting> {
         let mut counts: HashMap<usize, usize> = HashMap::new();
         spots.iter().for_each(|spot| *counts.entry(spot.block).or_default() += 1);
+        let warps: BTreeSet<usize> = spots.iter().flat_map(|it| &body.visitors[it.block]).map(|it| it / 32).collect();
         let parts = |branch: &&Branch| {
             let Some(condition) = self.condition(body, branch) else { return false };
-            let agrees =
-                self.agreement(body, branch) <= group || lanes.is_some_and(|it| agrees_in_lanes(body, condition, it));
+            let agrees = self.agreement(body, branch) <= group
+                || group == Group::Warp && warps.iter().all(|&it| agrees_in_lanes(body, condition, it, lanes));
             !agrees
                 && (!branch.is_return || group == Group::Grid)
                 && counts.keys().any(|block| branch.arms.binary_search(block).is_ok())
@@ -253,10 +254,9 @@ fn by_index(body: &Body, id: Id) -> Option<Group> {
     )
 }
 
-fn agrees_in_lanes(body: &Body, condition: Id, lanes: u32) -> bool {
-    (0..MAX_THREADS).step_by(32).all(|first| {
-        let mut values =
-            (0..32).filter(|lane| lanes >> lane & 1 == 1).map(|lane| body.terms.value(condition, first + lane));
-        values.next().flatten().is_some_and(|value| values.all(|it| it == Some(value)))
-    })
+/// Whether the indices of these lanes of a warp, or of all, give `condition` one value.
+fn agrees_in_lanes(body: &Body, condition: Id, warp: usize, lanes: Option<u32>) -> bool {
+    let members = (0..32).filter(|lane| lanes.is_none_or(|mask| mask >> lane & 1 == 1));
+    let mut values = members.map(|lane| body.terms.value(condition, 32 * warp + lane));
+    values.next().flatten().is_some_and(|value| values.all(|it| it == Some(value)))
 }

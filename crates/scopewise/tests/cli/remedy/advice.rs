@@ -88,6 +88,14 @@ fn no_barrier_goes_in_a_loop_that_some_threads_may_leave_first() {
 }
 
 #[test]
+fn a_warp_gets_its_barrier_although_another_warp_parts() {
+    let file = root().join("tests/kernels/tma_lane_arrives.bad.ptx");
+    let report = Project::new().advise("fix", file.to_str().unwrap(), "--block 160 --arg buf:i32:640=iota");
+    let edits = listed(&report, "edits");
+    assert!(edits.len() == 1 && edits[0].contains("add `__syncwarp()`"), "{edits:#?}");
+}
+
+#[test]
 fn a_new_barrier_is_as_wide_as_other_arguments_need() {
     let report = advise("fix", "unsynchronised_row --block 64 --arg buf --arg 16");
     assert_edits(&report, &["reads its row: add `__syncthreads()`"]);
