@@ -2,6 +2,7 @@
 // A comment that starts with `<-` names its line for the tests.
 #include <cooperative_groups.h>
 #include <cuda/atomic>
+#include <cuda/barrier>
 #include <cuda_pipeline.h>
 
 #define KERNEL extern "C" __global__ void
@@ -242,6 +243,20 @@ KERNEL early_refill(const int *in, int *out) {
   __pipeline_wait_prior(0);
   __pipeline_memcpy_async(&stage[t], &in[64 + t], 4);
   __pipeline_commit();
+  out[t] = stage[t];
+}
+
+// The same, where an mbarrier does the waiting.
+KERNEL early_refill_at_mbarrier(const int *in, int *out) {
+  __shared__ int stage[64];
+#pragma nv_diag_suppress static_var_with_dynamic_init
+  __shared__ cuda::barrier<cuda::thread_scope_block> full;
+  int t = threadIdx.x;
+  if (t == 0) init(&full, blockDim.x);
+  __syncthreads();
+  cuda::memcpy_async(&stage[t], &in[t], cuda::aligned_size_t<4>(4), full);
+  full.arrive_and_wait();
+  cuda::memcpy_async(&stage[t], &in[64 + t], cuda::aligned_size_t<4>(4), full);
   out[t] = stage[t];
 }
 

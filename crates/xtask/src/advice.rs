@@ -1,9 +1,10 @@
 //! The advice that `fix` and `relax` must not give: each case passes with it at one launch, and is wrong at another.
 
 use crate::conformance::Suite;
+use crate::harness::ptxas;
 use serde_json::Value;
 use std::fs;
-use xtask::{Result, check, files, read, reports, summary};
+use xtask::{Result, check, files, read, reports, root, summary};
 
 /// What a case must get.
 enum Wanted {
@@ -65,6 +66,12 @@ pub fn advice(suite: &Suite) -> Result<()> {
         };
         record(&format!("{command} {name}"), is_right, &report);
     }
+    // In PTX, the barrier of the grid is our own text.
+    let (kernels, edited) = (root().join("tests/remedy/advice.ptx"), scratch.path().join("edited.ptx"));
+    let output = format!("--output={}", edited.display());
+    let options = ["--kernel=grid_exchange", "--grid=2", "--block=4", "--cooperative", &output];
+    let report = reports(&suite.binary, "fix", &[kernels], &options)?.remove(0);
+    record("ptxas on `grid.sync()`", ptxas(&edited, &["-arch=sm_90"]).is_ok(), &report);
     // The labels show that the advice is bad.
     for file in files(&directory, &["cu"])? {
         let text = read(&file)?;

@@ -5,7 +5,7 @@
 use super::Body;
 use super::terms::{evaluate, registers, results};
 use scopewise_program::memory::{self, LOCAL_WINDOW, SHARED_WINDOW};
-use scopewise_program::{Address, Op, Operand, Program, Rmw, Space, Special, ThreadSpec};
+use scopewise_program::{Address, Mbarrier, Op, Operand, Program, Rmw, Space, Special, ThreadSpec};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The run ends after so many instructions of all threads together.
@@ -54,6 +54,10 @@ pub fn losses(body: &Body, program: &Program, launch: usize) -> Losses {
         Run { body, program, threads, memory: HashMap::new(), stored: HashMap::new(), losses: Losses::default() };
     let mut steps = 0;
     while let Some((pc, threads)) = ready.pop_first().filter(|_| steps < MAX_STEPS) {
+        // Where threads have different roles, their order is that of the mbarriers, which are not followed here.
+        if matches!(body.op(pc), Op::Mbarrier { op: Mbarrier::Wait, .. }) && !(ready.is_empty() && waiting.is_empty()) {
+            break;
+        }
         steps += threads.len();
         run.stored.clear();
         let queue = if matches!(body.op(pc), Op::Barrier { .. }) { &mut waiting } else { &mut ready };
@@ -126,6 +130,7 @@ impl Run<'_> {
                 self.store(at, access.bytes, [new, None], pc);
                 [old, None]
             }
+            Op::Mbarrier { op: Mbarrier::Wait, .. } => [Some(1), None],
             _ => [None; 2],
         };
         for (index, reg) in results(&instr.op).into_iter().enumerate() {

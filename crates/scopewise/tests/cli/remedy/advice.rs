@@ -122,6 +122,7 @@ fn a_lost_write_is_not_hidden() {
     let lost = "is overwritten before anything reads it";
     assert_refused("two_stages --block 2 --arg buf --arg buf --arg 4", lost);
     assert_refused("early_refill --block 2", lost);
+    assert_refused("early_refill_at_mbarrier --block 2", lost);
     assert_refused("shared_count --block 64", "several threads update one word");
     let edits = listed(&advise("fix", "three_stages --block 2 --arg buf --arg buf --arg 4"), "edits");
     assert!(edits.len() == 1 && edits[0].contains("cp.async.wait_all"), "{edits:#?}");
