@@ -168,6 +168,18 @@ KERNEL same_laps(int *out, int n) {
   out[blockIdx.x * blockDim.x + t] = sum;
 }
 
+// Threads could read different limits, but the barrier that is there relies on their not doing so.
+KERNEL agreed_laps(const volatile int *limit, int *out) {
+  __shared__ int s[1024];
+  int t = threadIdx.x, sum = 0;
+  for (int lap = 0; lap < *limit; ++lap) {
+    s[t] = lap;  // <- starts an agreed lap
+    __syncthreads();
+    sum += s[t ^ 32];
+  }
+  out[blockIdx.x * blockDim.x + t] = sum;
+}
+
 KERNEL unsynchronised_row(int *out, int width) {
   __shared__ int s[1024];
   int t = threadIdx.x;

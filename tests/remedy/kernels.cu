@@ -64,7 +64,7 @@ extern "C" __global__ void unreached(int *data, int *flag, int publish) {
 }
 
 extern "C" __global__ void one_block(int *out) {
-  out[threadIdx.x] = 1;
+  out[threadIdx.x] = blockIdx.x;
   __threadfence();  // <- one block only
 }
 
@@ -255,14 +255,10 @@ extern "C" __global__ void one_line_loop(int *out) {
 
 extern "C" __global__ void hoisted(int *out) {
   __shared__ int left;
-  int laps = 0;
   if (threadIdx.x == 0) left = 3;
-  do {
-    ++laps;
-    __syncthreads();
-    if (threadIdx.x == 0) --left;  // <- counts down
-  } while (left > 0);
-  out[blockIdx.x * blockDim.x + threadIdx.x] = laps;
+  __syncthreads();
+  if (threadIdx.x == 0) --left;  // <- counts down
+  out[blockIdx.x * blockDim.x + threadIdx.x] = left;
 }
 
 extern "C" __global__ void unused_read(const int *in, int *out) {

@@ -88,7 +88,10 @@ impl Run<'_> {
     /// The thread's next pc. `None` if there is no telling what happens.
     fn step(&mut self, thread: usize, pc: usize) -> Option<usize> {
         let instr = &self.body.code.instrs()[pc];
-        if let Some(guard) = instr.guard
+        // The search finds what fails, so it need not be known here whether this does.
+        if instr.guard.is_some() && matches!(instr.op, Op::Fail(_) | Op::Undefined(_)) {
+            return Some(pc + 1);
+        } else if let Some(guard) = instr.guard
             && (self.read(thread, guard.reg.into())? & 1 == 1) != guard.when
         {
             return Some(pc + 1);

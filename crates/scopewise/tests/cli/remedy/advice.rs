@@ -44,9 +44,12 @@ fn a_barrier_is_weakened_only_if_the_indices_show_that_it_can_be() {
 
 #[test]
 fn a_scope_is_narrowed_only_if_no_other_block_can_use_the_word() {
-    for kernel in
-        ["scatter --arg buf:i32:256=iota --arg buf", "shards", "strided_counters --arg buf --arg 1", "overlapping_bins"]
-    {
+    for kernel in [
+        "scatter --arg buf:i32:256=iota --arg buf",
+        "shards",
+        "strided_counters --arg buf --arg 1",
+        "overlapping_bins --arg buf:i32:128=iota --arg buf",
+    ] {
         assert_all_stays(&format!("{kernel} --grid 2 --block 64"), "another block may use the same word");
     }
     assert_edits(&advise("relax", "own_bins --grid 2 --block 64"), &["bins of the block: narrow this atomic to block"]);
@@ -85,6 +88,8 @@ fn no_barrier_goes_in_a_loop_that_some_threads_may_leave_first() {
         &advise("fix", "same_laps --block 64 --arg buf --arg 256"),
         &["starts a lap: add `__syncwarp()`", "reads in a lap: add `__syncwarp()`"],
     );
+    let report = advise("fix", "agreed_laps --block 64 --arg buf:i32:1=2 --arg buf");
+    assert_edits(&report, &["starts an agreed lap: add `__syncthreads()`"]);
 }
 
 #[test]
@@ -114,7 +119,7 @@ fn a_cooperative_launch_gets_the_barrier_of_the_grid() {
 #[test]
 fn data_is_not_made_atomic() {
     assert_refused("reset_maximum --grid 2 --block 1", "making data atomic");
-    assert_eq!(listed(&advise("fix", "volatile_sum --grid 2 --block 1"), "edits"), [""; 0]);
+    assert_refused("volatile_sum --grid 2 --block 1", "making data atomic");
 }
 
 #[test]
