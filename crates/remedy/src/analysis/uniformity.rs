@@ -48,8 +48,8 @@ struct Branch {
     arms: Vec<usize>,
     /// Whether those who take one arm return at once. No barrier but the grid's waits for them.
     is_return: bool,
-    /// Whether it ends a loop by what the threads have read, and that loop has a `__syncthreads()` already. The code
-    /// then relies on their agreeing.
+    /// Whether it goes by what the threads have read, and has a `__syncthreads()` in an arm already. The code then relies
+    /// on their agreeing. A guard by the thread's index never counts.
     is_agreed: bool,
 }
 
@@ -92,7 +92,9 @@ impl Uniformity {
             let is_barrier =
                 |pc: usize| matches!(body.op(pc), Op::Barrier { members: Members::Block, aligned: true, .. });
             let condition = body.terms.guards[graph.blocks[block].end - 1];
-            let is_agreed = arms.binary_search(&block).is_ok()
+            let is_by_thread =
+                || body.terms.any(condition.as_slice(), |term| matches!(term, Term::Tid(_) | Term::Lane));
+            let is_agreed = (arms.binary_search(&block).is_ok() || !is_by_thread())
                 && arms.iter().any(|&it| graph.blocks[it].clone().any(is_barrier))
                 && body.terms.any(condition.as_slice(), |term| matches!(term, Term::Result(..)));
             Branch { block, join, arms, is_return, is_agreed }

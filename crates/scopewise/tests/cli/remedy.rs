@@ -145,7 +145,7 @@ fn what_no_launch_tests_is_kept() {
         "never runs: remove this fence"
     );
     assert_kept(
-        &advise("relax", "one_block --block 4"),
+        &advise("relax", "one_block --grid 1 --block 4"),
         &format!("one block only: {fence}: no launch that passes has two blocks"),
     );
 }
