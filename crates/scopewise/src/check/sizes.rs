@@ -3,9 +3,13 @@
 use scopewise_launch::{Chooser, Chosen, Launched, Sizes};
 use scopewise_program::InputError;
 use scopewise_report::{Fault, FaultKind, Findings, Gap, Step};
+use std::cell::{Cell, RefCell};
 
 /// Blocks that overlap unless they are smaller than this do so by mistake, and not because the code assumes their size.
 const NARROWEST_BLOCK: u32 = 16;
+
+/// How the search words it.
+const OVERRUN: &str = "an access is out of bounds";
 
 pub type Launch<'a> = &'a dyn Fn(Sizes) -> Result<Launched, InputError>;
 
@@ -50,15 +54,21 @@ pub fn settle(
     if chooser.chosen(sizes).is_empty() {
         return (first, Account::default());
     }
-    let ladder = Ladder { chooser, launch, search };
+    let ladder = Ladder { chooser, launch, search, tried: RefCell::default(), stopped: Cell::default() };
+    ladder.note(&first);
     let (outgrown, overlap) = (ladder.outgrown(&first), overlap(&first));
-    let cause = outgrown.or(overlap).or_else(|| suspect(&first)).map(|fault| fault.message.clone());
+    let cause = outgrown.or(overlap.or_else(|| suspect(&first)).map(|fault| &*fault.message)).map(str::to_owned);
     let trial = match (outgrown, overlap) {
         (Some(_), _) => ladder.shrink(first),
         (None, Some(_)) => ladder.narrow(first),
         (None, None) => ladder.reach(first),
     };
-    let trial = ladder.grow(trial);
+    let mut trial = ladder.grow(trial);
+    if ladder.stopped.get() && ladder.outgrown(&trial).is_some() {
+        // There was no time to learn whether the size is to blame.
+        trial.findings.faults.clear();
+        trial.findings.stopped = true;
+    }
     let account = account(chooser, trial.sizes, cause.filter(|_| trial.sizes != sizes).map(|cause| (sizes, cause)));
     (trial, account)
 }
@@ -67,6 +77,9 @@ struct Ladder<'a> {
     chooser: &'a Chooser<'a>,
     launch: Launch<'a>,
     search: &'a dyn Fn(&Launched) -> Findings,
+    /// Each with whether it has outgrown the kernel.
+    tried: RefCell<Vec<(Sizes, bool)>>,
+    stopped: Cell<bool>,
 }
 
 /// A fault that a launch too small for its kernel can have: nobody fills the rest of a tile, or comes to a barrier.
@@ -98,18 +111,24 @@ impl Ladder<'_> {
     fn trials(&self, sizes: impl IntoIterator<Item = Sizes>) -> impl Iterator<Item = Trial> {
         let launches = sizes.into_iter().filter_map(|sizes| Some((sizes, (self.launch)(sizes).ok()?)));
         let trials = launches.map(|(sizes, launched)| Trial { sizes, findings: (self.search)(&launched), launched });
-        trials.take_while(|trial| !trial.findings.stopped)
+        trials.inspect(|trial| self.note(trial)).take_while(|trial| !trial.findings.stopped)
     }
 
-    /// A fault that says that the kernel or its buffers are not made for this size. Few faults are a reason to
-    /// try a smaller one, since a smaller launch hides real faults.
-    fn outgrown<'t>(&self, trial: &'t Trial) -> Option<&'t Fault> {
-        trial.findings.faults.iter().find(|fault| match fault.kind {
-            FaultKind::Undefined => fault.message.contains("out of bounds"),
-            FaultKind::Assertion => {
-                fault.culprits.first().is_some_and(|step| self.chooser.reads().checks_size(step.site.line))
-            }
-            _ => false,
+    fn note(&self, trial: &Trial) {
+        self.tried.borrow_mut().push((trial.sizes, self.outgrown(trial).is_some()));
+        self.stopped.set(self.stopped.get() || trial.findings.stopped);
+    }
+
+    /// What says that the kernel or its buffers are not made for this size. Few faults are a reason to try a smaller one,
+    /// since a smaller launch hides real faults. The search leaves a gap instead if made-up data might be to blame.
+    fn outgrown<'t>(&self, Trial { findings, .. }: &'t Trial) -> Option<&'t str> {
+        let faults = findings.faults.iter().filter(|fault| fault.kind != FaultKind::Race);
+        let gaps = findings.gaps.iter().map(|gap| (&*gap.message, &gap.culprits));
+        let mut all = faults.map(|fault| (&*fault.message, &fault.culprits)).chain(gaps);
+        let checks_size = |step: &Step| self.chooser.reads().checks_size(step.site.line);
+        all.find_map(|(message, culprits)| match message {
+            _ if message.contains(OVERRUN) => Some(OVERRUN),
+            _ => culprits.first().is_some_and(checks_size).then_some(message),
         })
     }
 
@@ -163,13 +182,36 @@ impl Ladder<'_> {
 
     /// A larger launch, if it is rid of the faults that may be due to a small one.
     fn grow(&self, trial: Trial) -> Trial {
-        let Some(fault) = suspect(&trial) else { return trial };
+        let is_outgrown = self.outgrown(&trial).is_some();
+        if suspect(&trial).is_none() && !is_outgrown {
+            return trial;
+        }
         // These show in any execution. Others may only seem to be gone, where a search is cut short.
-        let is_plain = fault.kind == FaultKind::Undefined || self.outgrown(&trial).is_some();
-        let is_rid = |other: &Trial| suspect(other).is_none() && (is_plain || other.findings.gaps.is_empty());
+        let is_plain = is_outgrown || suspect(&trial).is_some_and(|fault| fault.kind == FaultKind::Undefined);
+        let is_rid = |other: &Trial| {
+            suspect(other).is_none() && self.outgrown(other).is_none() && (is_plain || other.findings.gaps.is_empty())
+        };
         let others = self.chooser.larger().into_iter().filter(|&sizes| sizes != trial.sizes);
-        let rid = self.trials(others).find(is_rid);
+        let rid = self.trials(others).find(is_rid).or_else(|| self.exact(trial.sizes).filter(is_rid));
         rid.unwrap_or(trial)
+    }
+
+    /// The longest row of threads that fits, if it lies between two that were tried, as for an array of 96.
+    fn exact(&self, like: Sizes) -> Option<Trial> {
+        let row = |x| Sizes { block: [x, 1, 1], ..like };
+        let rows: Vec<_> = self.tried.borrow().iter().copied().filter(|&(it, _)| it == row(it.block[0])).collect();
+        let lengths = |outgrown| rows.iter().filter(move |it| it.1 == outgrown).map(|it| it.0.block[0]);
+        let (mut fits, mut best) = (lengths(false).max()?, None);
+        let mut overruns = lengths(true).filter(|&length| length > fits).min()?;
+        while overruns - fits > 1 {
+            let length = fits.midpoint(overruns);
+            let trial = self.trials([row(length)]).next()?;
+            match self.outgrown(&trial) {
+                Some(_) => overruns = length,
+                None => (fits, best) = (length, Some(trial)),
+            }
+        }
+        best
     }
 }
 

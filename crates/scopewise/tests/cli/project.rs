@@ -187,7 +187,7 @@ fn each_key_reaches_the_search_and_an_inner_one_overrides_it() {
     let launches = "{}, { progress = 'cuda' }, { progress = 'cuda', cooperative = true }, { resident = 1 }";
     let project = listing(&[
         &format!("file = 'barrier.ptx'; grid = 2; block = 1; launch = [{launches}, {{ cluster = 3 }}]"),
-        "file = 'same.ptx'; assume = 'same-value-writes'; launch = [{}, { assume = [] }]",
+        "file = 'same.ptx'; strict = true; assume = 'same-value-writes'; launch = [{}, { assume = [] }]",
         "file = 'dynamic.ptx'; block = 1; shared = 8; launch = [{}, { shared = 4 }]",
     ]);
     project.write("barrier.ptx", ptx(barrier));

@@ -23,7 +23,8 @@ fn streams_race_unless_something_orders_them() {
         (&["memcpy = 'a'; from = 'b'", "host = 'k'; args = ['b+4', 0]"], 1),
     ] {
         project.write("s.toml", scenario("source = 'ok.ptx'", steps));
-        project.check(&["s.toml"]).expect(status, &[["ok: s.toml", "fault[race]"][status as usize]]);
+        // The kernel always writes the same value.
+        project.check(&["s.toml", "--strict"]).expect(status, &[["ok: s.toml", "fault[race]"][status as usize]]);
     }
 }
 

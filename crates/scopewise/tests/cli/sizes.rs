@@ -133,6 +133,26 @@ fn a_kernel_gets_the_size_that_it_asserts_or_waits_for() {
 }
 
 #[test]
+fn a_block_fills_an_array_of_any_length() {
+    let last = |words: u32, read: u32, rest: &str| {
+        let read = format!("bar.sync 0; ld.shared.u32 %r, [s+{}]; st.global.u32 [%a], %r;", 4 * read);
+        let body = format!(".shared .align 4 .b8 s[{}]; {OWN_SHARED} {read} {rest}", 4 * words);
+        check(&kernel("", "x=tid.x", &body), "")
+    };
+    last(3, 2, "").expect(0, &["block 3,"]);
+    last(96, 95, "").expect(0, &["block 96,"]);
+    last(96, 95, "\nst.global.u32 [%out+4096], %x;").expect(1, &["fault[race]", "block 96,"]);
+    last(96, 96, "").expect(1, &["out of bounds"]);
+}
+
+#[test]
+fn a_size_gives_way_where_made_up_data_decide_a_branch_too() {
+    let branch = "ld.global.u32 %r, [%a]; setp.eq.u32 %p, %r, 0; @%p bra L; atom.shared.add.u32 %r, [%s], 1; L:";
+    let body = format!(".shared .align 4 .b8 s[128]; {OWN_SHARED}\n{branch}");
+    check(&kernel("", "x=tid.x", &body), "").expect(0, &["block 32,"]);
+}
+
+#[test]
 fn a_larger_block_is_taken_if_it_runs_more_lines() {
     let late = |store| kernel("", "x=tid.x", &format!("{OWN} setp.lt.u32 %p, %x, 64; @%p ret;\n{store}"));
     check(&late("st.global.u32 [%a+4096], %x;"), "").expect(0, &["block 128,"]);
