@@ -89,7 +89,7 @@ fn options_reach_the_launch_and_the_last_call_counts() {
     let json = sized.option("--grid=2").run().to_json();
     assert!(json.contains(r#""grid":[2,1,1],"block":[1,1,1]"#), "{json}");
 
-    let same = kernel("st.global.u32 [%rd1], 1;");
+    let same = kernel("st.global.u32 [%rd1], 1;").strict();
     same.run().assert_fault(FaultKind::Race);
     same.assume("same-value-writes").run().assert_ok();
 
