@@ -111,7 +111,8 @@ impl<'a, 'r, 'p> Walk<'a, 'r, 'p> {
                 return Ok(used);
             }
         }
-        if self.operations.iter().filter(|operation| operation.pc == pc).count() >= self.bounds.visits {
+        let visits = self.operations.iter().filter(|it| it.pc == pc && !matches!(it.kind, Kind::Result { .. }));
+        if !cursor.has_offered && visits.count() >= self.bounds.visits {
             self.end(self.bound(pc));
             return Ok(Reads::MAX);
         }
