@@ -55,8 +55,7 @@ impl Exchange {
 
     /// What a lane with the first operand `a` offers.
     pub fn offer(self, a: Value) -> Data {
-        let a = if self.is_shuffle() { a } else { a.get(1).map_or(a, |vote| Value::known((vote != 0).into())) };
-        Data::from_halves([a, Value::known(0)], 4)
+        Data::from_halves([a; 2], if self.is_shuffle() { 4 } else { 1 })
     }
 
     /// The lanes whose offers make up the result of `lane`, and whether a shuffle's source is in range. `None` if that
@@ -79,11 +78,10 @@ impl Exchange {
 
     /// The result, from the offers of those of its sources that came, each with its lane.
     pub fn result(self, offers: &[(u32, Data)]) -> Data {
-        let unknown = Data::from_halves([Value::UNKNOWN, Value::known(0)], 4);
         if self.is_shuffle() {
-            return offers.first().map_or(unknown, |&(_, offer)| offer);
-        } else if offers.iter().any(|(_, vote)| vote.half(0).get(1).is_none()) {
-            return unknown;
+            return offers.first().map_or(Data::from_halves([Value::UNDEFINED; 2], 4), |&(_, offer)| offer);
+        } else if offers.iter().any(|(_, vote)| vote.unknown != 0) {
+            return Data::unknown(4);
         }
         let ayes = offers.iter().filter(|(_, vote)| vote.bits != 0).fold(0u32, |ayes, (lane, _)| ayes | 1 << lane);
         let (any, all) = (ayes != 0, ayes.count_ones() as usize == offers.len());

@@ -279,6 +279,11 @@ impl<'p> Machine<'p> {
             _ if cursor.undecided => unmodelled("a compare-and-swap on an unknown value"),
             Event::Exit => Err(Halt::Exit(self.reads(thread.kept_control()))),
             Event::Fail => Err(Halt::Fault(pc, FaultKind::Assertion, "fails an assertion".into())),
+            Event::Trouble(Trouble::Garbage(..)) | Event::Memory(Request { leaks: Some(_), .. })
+                if self.rules.is_some() =>
+            {
+                Err(undefined(pc, "uses an undefined value".into()))
+            }
             Event::Trouble(trouble) => Err(halt(trouble, thread)),
             _ if cursor.done == MAX_OPERATIONS => {
                 unmodelled(&format!("a thread of more than {MAX_OPERATIONS} operations"))

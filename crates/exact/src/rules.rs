@@ -21,7 +21,7 @@ pub struct Rules {
 pub enum Rule {
     /// A plain read races only if its value reaches a store, an address or a branch.
     UnusedRead,
-    /// Plain or volatile stores of one known value do not race with each other.
+    /// Two plain stores of one known value do not race with each other.
     SameValue,
     /// A read does not race with a synchronous write whose data depends on it.
     DependentWrite,
@@ -86,10 +86,9 @@ impl Execution<'_, '_> {
         let [a, b] = writes.map(|write| self.slot(write).new);
         let same = a == b && a.unknown == 0;
         let is_volatile = |&write: &Point| self.written_as(write).class == Class::Volatile;
-        let is_store = |write: &Point| is_volatile(write) || is_plain(self.written_as(*write));
         if !flagged && !rules.volatile_atomics && writes.iter().all(is_volatile) {
             Decision::unless(!same, [Rule::Volatile])
-        } else if !flagged || rules.strict || !writes.iter().all(is_store) {
+        } else if !flagged || rules.strict || !writes.iter().all(|&write| is_plain(self.written_as(write))) {
             Decision::unless(flagged, [])
         } else if same {
             Decision::excused(Rule::SameValue)
@@ -166,18 +165,20 @@ impl Execution<'_, '_> {
         self.cursors.iter().enumerate().any(|(thread, cursor)| self.origins(thread, cursor.used).contains(&read))
     }
 
-    /// Whether what `write` writes is computed from what `read` returned, by way of registers, lanes and memory.
+    /// Whether the value that `write` writes depends on `read`, by way of registers, lanes and memory. A value that was
+    /// loaded depends on all that the load did, and on all that the write which it took did.
     fn flows_into(&self, read: Point, write: Point) -> bool {
-        let (mut writes, mut seen) = (vec![write], FxHashSet::default());
-        while let Some(write) = writes.pop() {
-            let mut reads = self.origins(write.0, self.operation(write).data);
-            reads.extend(matches!(self.op(write), Op::Atomic { rmw: Rmw::Alu(_), .. }).then_some(write));
-            if reads.contains(&read) {
-                return true;
+        let (mut todo, mut seen) = (self.origins(write.0, self.operation(write).data), FxHashSet::default());
+        while let Some(access) = todo.pop() {
+            if seen.insert(access) {
+                let waits =
+                    self.frame.passage.controls.iter().filter(|(.., wait)| wait.0 == access.0 && wait.1 < access.1);
+                todo.extend(waits.flat_map(|&(thread, reads, _)| self.origins(thread, reads)));
+                todo.extend(self.origins(access.0, self.operation(access).dependencies()));
+                todo.extend(self.slot(access).source);
             }
-            writes.extend(reads.into_iter().filter_map(|read| self.slot(read).source).filter(|&it| seen.insert(it)));
         }
-        false
+        seen.contains(&read)
     }
 
     /// Whether the value of `read` is stored before a compare-and-swap that compared with it has succeeded.

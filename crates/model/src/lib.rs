@@ -63,7 +63,7 @@ impl Model {
     }
 
     /// What is said of kernels under the built-in model of this name: that model, with the changes of `ptx-kernel.cat`.
-    /// `None` unless it is a model of a GPU.
+    /// That of AMD gets only the axioms. `None` unless it is a model of a GPU.
     pub fn for_kernels(name: &str) -> Option<Model> {
         let base = library::file(&format!("{name}.cat")).filter(|_| ["ptx", "ptx-6.0", "amdgpu"].contains(&name))?;
         let model = Model::parse(library::file("ptx-kernel.cat")?, &|file| (file == "ptx.cat").then(|| base.into()));

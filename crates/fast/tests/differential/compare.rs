@@ -16,6 +16,7 @@ pub enum Agreement {
     Race,
     Hang,
     Assertion,
+    Undefined,
     Outcomes,
     /// A search was cut short, or the exact one is inconclusive, as it can be for a loop that writes.
     Undecided,
@@ -182,6 +183,7 @@ fn agreement(program: &Program, fast: &Findings, exact: &Findings) -> Result<Agr
         (FaultKind::Race, Agreement::Race),
         (FaultKind::Hang, Agreement::Hang),
         (FaultKind::Assertion, Agreement::Assertion),
+        (FaultKind::Undefined, Agreement::Undefined),
     ] {
         if has(fast, kind) && !has(exact, kind) && exact.stopped {
             return Ok(Agreement::Undecided);

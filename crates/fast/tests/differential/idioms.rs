@@ -109,7 +109,7 @@ impl Author<'_> {
     }
 
     fn stores(&mut self) {
-        let (value, strength) = (Source::Constant([1, 1, 1, 2, 0][self.rng.usize(..5)]), self.strength());
+        let (value, strength) = (Source::Constant([1, 1, 1, 1, 1, 2, 0][self.rng.usize(..7)]), self.strength());
         self.store(WORD, value, strength);
         if self.chance(30) {
             self.body.push(Statement::Barrier);
@@ -157,6 +157,9 @@ impl Author<'_> {
             self.shuffle(value);
         } else if self.chance(30) {
             self.body.push(Statement::Atomic(None, CARRIER, Update::Add, value, Order::Relaxed, Scope::Sys));
+        } else if self.chance(30) {
+            let store = Statement::Store(CARRIER, Source::Constant(1), Order::Relaxed, Scope::Sys);
+            self.body.push(Statement::If(read, 0, true, vec![store]));
         } else {
             self.store(CARRIER, value, Strength::Atomic);
         }

@@ -2,6 +2,7 @@
 
 use crate::generate::{LOCATIONS, Sketch, Source, Statement, Target, Update};
 use crate::vary::Amd;
+use crate::warps::VOTES;
 use scopewise_program::alu::{Alu, Compare, Ty};
 use scopewise_program::memory::{Region, is_shared};
 use scopewise_program::*;
@@ -167,8 +168,13 @@ fn lower(statement: &Statement, amd: &Amd, instrs: &mut Vec<Instr>) {
                 Collective::ShflDown | Collective::ShflBfly | Collective::ShflIdx => [distance, 31],
                 _ => [0; 2],
             };
+            let mut a = operands(value)[0];
+            if VOTES.contains(&op) {
+                compute(instrs, Alu::Setp(Compare::Ne, Ty::U32), SCRATCH, a, 0);
+                a = SCRATCH.into();
+            }
             let [mask, b, c] = [mask, rest[0], rest[1]].map(|it| Operand::Imm(it.into()));
-            Op::Warp { dst: [register.map(Reg), None], op, mask, src: [operands(value)[0], b, c] }
+            Op::Warp { dst: [register.map(Reg), None], op, mask, src: [a, b, c] }
         }
         Statement::Volatile(ref access) => {
             lower(access, amd, instrs);

@@ -91,7 +91,7 @@ fn the_searches_agree_on_the_rules_for_kernels() {
 
 #[test]
 fn the_searches_agree_on_the_rules_with_warp_collectives() {
-    let draw = |seed| vary::as_kernel(warps::with_collectives(generate::sketch(seed), seed), seed);
+    let draw = |seed| warps::with_collectives(vary::as_kernel(generate::sketch(seed), seed), seed);
     agree(|seed| (draw(seed), rules(seed)), &[]);
 }
 

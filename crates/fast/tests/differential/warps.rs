@@ -6,7 +6,8 @@ use fastrand::Rng;
 use scopewise_program::{Collective, Order, Placement, Scope};
 
 const SHUFFLES: [Collective; 4] = [Collective::ShflUp, Collective::ShflDown, Collective::ShflBfly, Collective::ShflIdx];
-const VOTES: [Collective; 4] = [Collective::VoteAll, Collective::VoteAny, Collective::VoteUni, Collective::VoteBallot];
+pub const VOTES: [Collective; 4] =
+    [Collective::VoteAll, Collective::VoteAny, Collective::VoteUni, Collective::VoteBallot];
 
 /// A thread of the warp, while its code is added to.
 struct Lane {
@@ -38,14 +39,14 @@ pub fn with_collectives(mut sketch: Sketch, seed: u64) -> Sketch {
     });
     let mut lanes: Vec<Lane> = lanes.collect();
     for _ in 0..rng.usize(1..3) {
-        meet(&mut lanes, &mut rng);
+        meet(&mut lanes, sketch.is_kernel, &mut rng);
     }
     sketch.threads.iter_mut().zip(lanes).for_each(|(thread, lane)| thread.1 = lane.body);
     sketch
 }
 
 /// Adds one collective.
-fn meet(lanes: &mut [Lane], rng: &mut Rng) {
+fn meet(lanes: &mut [Lane], is_kernel: bool, rng: &mut Rng) {
     let op = [Collective::Barrier, SHUFFLES[rng.usize(..4)], VOTES[rng.usize(..4)]][rng.usize(..3)];
     let all = lanes.iter().fold(0, |mask, lane| mask | 1 << lane.index);
     let mask = [u32::MAX, all, all & !(1 << lanes[rng.usize(..lanes.len())].index)][rng.usize(..3)];
@@ -67,7 +68,8 @@ fn meet(lanes: &mut [Lane], rng: &mut Rng) {
             Collective::ShflBfly => lane.index ^ distance,
             _ => distance,
         };
-        // What an absent lane gives is undefined, so it is dropped.
+        // What an absent lane gives is undefined, and so it cannot be a part of an outcome.
+        let surely = if is_kernel { u32::MAX } else { surely };
         let result = (VOTES.contains(&op) || SHUFFLES.contains(&op) && surely >> source & 1 != 0).then_some(fresh);
         let mask = if rng.u8(..40) == 0 { mask ^ 1 << 9 } else { mask };
         let mut added = vec![Statement::Warp(result, op, mask, offer, distance)];
