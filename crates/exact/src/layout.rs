@@ -81,12 +81,23 @@ impl<'a> Layout<'a> {
 
     /// The reads that `reads` of a thread stand for. The result of a collective stands for those behind its offers.
     pub fn origins(&self, passage: &Passage, thread: usize, reads: Reads) -> Vec<Point> {
+        self.origins_by(passage, thread, reads, |operation| operation.data)
+    }
+
+    /// The same, where `inputs` says which reads are behind an offer.
+    pub fn origins_by(
+        &self,
+        passage: &Passage,
+        thread: usize,
+        reads: Reads,
+        inputs: fn(&Operation) -> Reads,
+    ) -> Vec<Point> {
         let mut origins = Vec::new();
         for point in members(reads).map(|index| (thread, index)) {
             if let Kind::Result { .. } = self.operation(point).kind {
                 let offers = passage.offers.iter().filter(|&&(_, result)| result == point).map(|&(offer, _)| offer);
                 for input in offers.chain([point]) {
-                    origins.extend(self.origins(passage, input.0, self.operation(input).data));
+                    origins.extend(self.origins_by(passage, input.0, inputs(self.operation(input)), inputs));
                 }
             } else {
                 origins.push(point);

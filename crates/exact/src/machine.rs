@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use scopewise_model::Target;
 use scopewise_program::memory::is_shared;
 use scopewise_program::{
-    BarrierMode, CaveatId, Class, Data, Dep, Deps, Effect, Event, Fence, Fingerprint, Meeting, Members, Op, Order,
-    Origin, Pc, Program, Request, Thread, ThreadId, Trouble, Value, mbarrier,
+    BarrierMode, CaveatId, Class, Data, Dep, Deps, Effect, Event, Fence, Fingerprint, Meeting, Members, Op, Operand,
+    Order, Origin, Pc, Program, Request, Thread, ThreadId, Trouble, Value, mbarrier,
 };
 use scopewise_report::FaultKind;
 use std::collections::BTreeMap;
@@ -71,10 +71,18 @@ pub struct Operation {
     /// For a collective, those that decide whether the lane comes to it.
     pub address: Reads,
     pub data: Reads,
-    /// Those of `data` that a compare-and-swap compares with.
-    pub compared: Reads,
     /// For a barrier, only the dependencies that last.
     pub control: Reads,
+    pub flows: Flows,
+}
+
+/// The reads whose very values go into the operands of an operation, and not by way of a branch. Only kernels have them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Flows {
+    pub address: Reads,
+    /// What it stores, compares with or offers.
+    pub data: Reads,
+    pub compared: Reads,
 }
 
 impl Operation {
@@ -172,7 +180,7 @@ pub struct Pending {
 
 impl Pending {
     fn new(pc: Pc, kind: Kind, data: Reads, control: Reads) -> Pending {
-        let operation = Operation { pc, kind, address: 0, data, compared: 0, control };
+        let operation = Operation { pc, kind, address: 0, data, control, flows: Flows::default() };
         Pending { operation, request: None, value: Value::known(0) }
     }
 
@@ -247,6 +255,27 @@ impl<'p> Machine<'p> {
         let mut reads = 0;
         self.deps.for_each(dep, |index| reads |= 1 << index);
         reads
+    }
+
+    fn flows(&mut self, thread: &Thread) -> Flows {
+        if self.rules.is_none() {
+            return Flows::default();
+        }
+        let mut into = |operands: &[Operand]| {
+            let mut reads = 0;
+            operands
+                .iter()
+                .for_each(|&it| self.deps.for_each_watched(thread.operand(it).dep, |index| reads |= 1 << index));
+            reads
+        };
+        let address = thread.op().address().map_or(0, |address| into(&[address.base]));
+        let (data, compared) = match thread.op() {
+            Op::Store { value, .. } => (into(value), 0),
+            Op::Atomic { value, expected, .. } => (into(value), into(expected)),
+            Op::Warp { src, .. } => (into(&src[..1]), 0),
+            _ => (0, 0),
+        };
+        Flows { address, data: data | compared, compared }
     }
 
     /// Runs a thread up to its next operation.
@@ -328,7 +357,7 @@ impl<'p> Machine<'p> {
             let control = self.reads(cursor.thread.kept_control());
             let passing = cursor.thread.passing_control(&mut self.deps);
             let mut pending = Pending { value: a, ..Pending::new(pc, kind, self.reads(a.dep), control) };
-            pending.operation.address = self.reads(passing);
+            (pending.operation.address, pending.operation.flows) = (self.reads(passing), self.flows(&cursor.thread));
             return Ok(pending);
         }
         let (sources, in_range) =
@@ -362,11 +391,7 @@ impl<'p> Machine<'p> {
         let mut reads = |dep| if dep == Dep::NONE { 0 } else { self.reads(dep) };
         let (address, data, control) =
             (reads(request.address_dep), reads(request.data_dep), reads(request.control_dep));
-        let compared = match thread.op() {
-            Op::Atomic { expected, .. } => expected.iter().fold(0, |all, &half| all | reads(thread.operand(half).dep)),
-            _ => 0,
-        };
-        let operation = Operation { pc, kind, address, data, compared, control };
+        let operation = Operation { pc, kind, address, data, control, flows: self.flows(thread) };
         Ok(Pending { operation, request: Some(request), value: Value::known(0) })
     }
 

@@ -1,9 +1,10 @@
 //! Which unordered accesses of a kernel race. The model says which are unordered, and which of those race by its letter.
 
 use crate::barriers::Point;
+use crate::enumerate::Frame;
 use crate::execution::Execution;
 use crate::idioms::{is_compared, is_poll};
-use crate::machine::{Operation, Reads};
+use crate::machine::{Flows, Operation, Reads};
 use rustc_hash::FxHashSet;
 use scopewise_program::{Access, Class, Code, Op, Order, Pc, Rmw, Scope, ThreadId};
 
@@ -106,7 +107,7 @@ impl Execution<'_, '_> {
             }
             refusing.push(Rule::ComparedLoad);
         } else if !flagged && !rules.volatile_atomics && access.class == Class::Volatile {
-            let leaks = self.consumers(read, |op| op.data | op.address).any(|point| self.is_access(point));
+            let leaks = self.consumers(read, |flows| flows.data | flows.address).next().is_some();
             if !leaks || is_poll(code, pc) || is_compared(code, pc) {
                 return Decision::excused(Rule::Volatile);
             }
@@ -146,19 +147,19 @@ impl Execution<'_, '_> {
         self.op(point).access().expect("only accesses conflict")
     }
 
-    fn is_access(&self, point: Point) -> bool {
-        self.op(point).access().is_some()
-    }
-
     /// The reads that the values in `reads` of a thread come from, in whichever lane.
     fn origins(&self, thread: usize, reads: Reads) -> Vec<Point> {
         self.frame.layout.origins(self.frame.passage, thread, reads)
     }
 
-    /// The operations with some `operands` that come from `read`.
-    fn consumers(&self, read: Point, operands: fn(&Operation) -> Reads) -> impl Iterator<Item = Point> {
-        let all = self.frame.layout.all();
-        all.filter(move |(point, op)| self.origins(point.0, operands(op)).contains(&read)).map(|(point, _)| point)
+    /// The accesses into some `operands` of which the value of `read` flows.
+    fn consumers(&self, read: Point, operands: fn(Flows) -> Reads) -> impl Iterator<Item = Point> {
+        let Frame { layout, passage, .. } = self.frame;
+        let accesses = layout.all().map(|(point, _)| point).filter(|&point| self.op(point).access().is_some());
+        accesses.filter(move |&point| {
+            let reads = operands(self.operation(point).flows);
+            layout.origins_by(passage, point.0, reads, |offer| offer.flows.data).contains(&read)
+        })
     }
 
     fn is_used(&self, read: Point) -> bool {
@@ -185,11 +186,10 @@ impl Execution<'_, '_> {
     fn is_stored_unvalidated(&self, read: Point) -> bool {
         let location = |point: Point| self.operation(point).read().map(|target| target.location);
         let swaps: Vec<Point> =
-            self.consumers(read, |op| op.compared).filter(|&swap| location(swap) == location(read)).collect();
+            self.consumers(read, |flows| flows.compared).filter(|&swap| location(swap) == location(read)).collect();
         let is_validated = |store: Point| {
             swaps.iter().any(|&swap| swap.0 == store.0 && swap.1 < store.1 && self.operation(swap).written().is_some())
         };
-        let mut stores = self.consumers(read, |op| op.data).filter(|&point| self.is_access(point));
-        stores.any(|store| !swaps.contains(&store) && !is_validated(store))
+        self.consumers(read, |flows| flows.data).any(|store| !swaps.contains(&store) && !is_validated(store))
     }
 }

@@ -188,6 +188,10 @@ fn agreement(program: &Program, fast: &Findings, exact: &Findings) -> Result<Agr
         if has(fast, kind) && !has(exact, kind) && exact.stopped {
             return Ok(Agreement::Undecided);
         } else if has(fast, kind) {
+            // It goes on for a little after an undefined value is stored, and the exact search does not.
+            if !has(exact, kind) && has(fast, FaultKind::Undefined) && has(exact, FaultKind::Undefined) {
+                return Ok(Agreement::Undefined);
+            }
             return has(exact, kind).then_some(agreement).ok_or(format!("only the fast search finds a {kind:?}"));
         }
     }

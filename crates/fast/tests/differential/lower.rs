@@ -8,6 +8,8 @@ use scopewise_program::memory::{Region, is_shared};
 use scopewise_program::*;
 
 const SCRATCH: Reg = Reg(1000);
+/// Holds `%tid.x`, which is 0 in every thread here.
+const NEVER: Reg = Reg(1001);
 
 /// A location that only this thread writes.
 pub fn output(thread: usize) -> Target {
@@ -174,7 +176,12 @@ fn lower(statement: &Statement, amd: &Amd, instrs: &mut Vec<Instr>) {
                 a = SCRATCH.into();
             }
             let [mask, b, c] = [mask, rest[0], rest[1]].map(|it| Operand::Imm(it.into()));
-            Op::Warp { dst: [register.map(Reg), None], op, mask, src: [a, b, c] }
+            let result = register.map_or(SCRATCH, Reg);
+            emit(instrs, Op::Warp { dst: [Some(result), None], op, mask, src: [a, b, c] });
+            // The lanes of a kernel share their code, so each has the uses that others make of the result.
+            emit(instrs, Op::Special { dst: NEVER, special: Special::Tid(0) });
+            let op = Op::Output { src: [result.into()].into() };
+            return instrs.push(Instr { guard: Some(Guard { reg: NEVER, when: true }), op, site: SiteId(0) });
         }
         Statement::Volatile(ref access) => {
             lower(access, amd, instrs);
