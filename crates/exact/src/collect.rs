@@ -172,6 +172,11 @@ impl Collector<'_> {
                 Some(execution.step(point)),
             );
         }
+        let leak = execution.frame.layout.all().find(|(_, operation)| operation.leaks);
+        if let Some((point, _)) = leak.filter(|_| !self.has(FaultKind::Undefined)) {
+            let (message, culprits) = ("an undefined value is stored".to_owned(), vec![execution.culprit(point)]);
+            self.collected.findings.faults.push(execution.fault(FaultKind::Undefined, message, culprits));
+        }
         for (thread, ending) in execution.endings() {
             match ending {
                 Ending::Bound { pc, cyclic, .. } => {

@@ -74,6 +74,8 @@ pub struct Operation {
     /// For a barrier, only the dependencies that last.
     pub control: Reads,
     pub flows: Flows,
+    /// Whether a kernel stores an undefined value in global memory here.
+    pub leaks: bool,
 }
 
 /// The reads whose very values go into the operands of an operation, and not by way of a branch. Only kernels have them.
@@ -180,7 +182,7 @@ pub struct Pending {
 
 impl Pending {
     fn new(pc: Pc, kind: Kind, data: Reads, control: Reads) -> Pending {
-        let operation = Operation { pc, kind, address: 0, data, control, flows: Flows::default() };
+        let operation = Operation { pc, kind, address: 0, data, control, flows: Flows::default(), leaks: false };
         Pending { operation, request: None, value: Value::known(0) }
     }
 
@@ -308,9 +310,7 @@ impl<'p> Machine<'p> {
             _ if cursor.undecided => unmodelled("a compare-and-swap on an unknown value"),
             Event::Exit => Err(Halt::Exit(self.reads(thread.kept_control()))),
             Event::Fail => Err(Halt::Fault(pc, FaultKind::Assertion, "fails an assertion".into())),
-            Event::Trouble(Trouble::Garbage(..)) | Event::Memory(Request { leaks: Some(_), .. })
-                if self.rules.is_some() =>
-            {
+            Event::Trouble(Trouble::Garbage(..)) if self.rules.is_some() => {
                 Err(undefined(pc, "uses an undefined value".into()))
             }
             Event::Trouble(trouble) => Err(halt(trouble, thread)),
@@ -391,7 +391,8 @@ impl<'p> Machine<'p> {
         let mut reads = |dep| if dep == Dep::NONE { 0 } else { self.reads(dep) };
         let (address, data, control) =
             (reads(request.address_dep), reads(request.data_dep), reads(request.control_dep));
-        let operation = Operation { pc, kind, address, data, control, flows: self.flows(thread) };
+        let leaks = self.rules.is_some() && request.leaks.is_some();
+        let operation = Operation { pc, kind, address, data, control, flows: self.flows(thread), leaks };
         Ok(Pending { operation, request: Some(request), value: Value::known(0) })
     }
 

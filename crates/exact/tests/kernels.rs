@@ -80,6 +80,17 @@ fn lanes_meet_only_with_one_operation_and_one_mask() {
 }
 
 #[test]
+fn what_an_absent_lane_gives_may_only_be_dropped() {
+    for (then, is_fault) in
+        [("", false), ("st.u32 [x], %a;", true), ("setp.eq.u32 %p, %a, 0; @%p st.u32 [x], 1;", true)]
+    {
+        let code = format!("shfl.sync.idx.b32 %a, %t, 1, 31, 3; {then}");
+        assert_eq!(fault(STRICT, &[&code, ""]), is_fault.then_some(FaultKind::Undefined), "{then}");
+        assert_eq!(fault(STRICT, &[&code, "shfl.sync.idx.b32 %a, %t, 1, 31, 3;"]), None, "{then}");
+    }
+}
+
+#[test]
 fn only_a_warp_barrier_orders_memory_and_only_among_those_that_come() {
     let through = |meet: &str| races(&[&format!("st.u32 [x], 1; {meet}"), &format!("{meet} ld.u32 %r, [x];")]);
     assert_eq!(through("bar.warp.sync 3;"), [false; 2]);

@@ -169,7 +169,8 @@ fn validate(program: &Program, model: &Model, witness: &Witness, execution: &Exe
 }
 
 fn agreement(program: &Program, fast: &Findings, exact: &Findings) -> Result<Agreement, String> {
-    if fast.stopped || ((exact.stopped || !exact.gaps.is_empty()) && !has(exact, FaultKind::Race)) {
+    let is_settled = has(exact, FaultKind::Race) || has(exact, FaultKind::Undefined);
+    if fast.stopped || ((exact.stopped || !exact.gaps.is_empty()) && !is_settled) {
         return Ok(Agreement::Undecided);
     }
     if fast.faults.is_empty() && !fast.gaps.is_empty() {
@@ -188,10 +189,6 @@ fn agreement(program: &Program, fast: &Findings, exact: &Findings) -> Result<Agr
         if has(fast, kind) && !has(exact, kind) && exact.stopped {
             return Ok(Agreement::Undecided);
         } else if has(fast, kind) {
-            // It goes on for a little after an undefined value is stored, and the exact search does not.
-            if !has(exact, kind) && has(fast, FaultKind::Undefined) && has(exact, FaultKind::Undefined) {
-                return Ok(Agreement::Undefined);
-            }
             return has(exact, kind).then_some(agreement).ok_or(format!("only the fast search finds a {kind:?}"));
         }
     }
