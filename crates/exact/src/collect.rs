@@ -98,7 +98,7 @@ impl Observer for Collector<'_> {
         let (goal, observed) = (self.goal, self.observed);
         let counts_races = |judge: &mut Judge| match goal {
             Goal::Everything { races: true, rules, admits } if rules.is_some() || judge.may_race() => {
-                !complete || has_outcome(&execution.finals(observed, judge), admits)
+                rules.is_some() || !complete || has_outcome(&execution.finals(observed, judge), admits)
             }
             _ => false,
         };

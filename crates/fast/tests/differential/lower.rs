@@ -7,9 +7,10 @@ use scopewise_program::alu::{Alu, Compare, Ty};
 use scopewise_program::memory::{Region, is_shared};
 use scopewise_program::*;
 
-const SCRATCH: Reg = Reg(1000);
-/// Holds `%tid.x`, which is 0 in every thread here.
-const NEVER: Reg = Reg(1001);
+/// A register that nothing else sets, as a compiler would take.
+fn scratch(instrs: &[Instr]) -> Reg {
+    Reg(1000 + instrs.len() as u32)
+}
 
 /// A location that only this thread writes.
 pub fn output(thread: usize) -> Target {
@@ -102,23 +103,25 @@ fn compute(instrs: &mut Vec<Instr>, alu: Alu, dst: Reg, a: Operand, b: u64) {
 
 /// Emits a branch that is taken if whether `register` equals `value` is `when`, and returns its index.
 fn branch(instrs: &mut Vec<Instr>, register: u32, value: u64, when: bool, target: usize) -> usize {
-    compute(instrs, Alu::Setp(Compare::Eq, Ty::U32), SCRATCH, Reg(register).into(), value);
+    let predicate = scratch(instrs);
+    compute(instrs, Alu::Setp(Compare::Eq, Ty::U32), predicate, Reg(register).into(), value);
     let op = Op::Jump { target: target as Pc };
-    instrs.push(Instr { guard: Some(Guard { reg: SCRATCH, when }), op, site: SiteId(0) });
+    instrs.push(Instr { guard: Some(Guard { reg: predicate, when }), op, site: SiteId(0) });
     instrs.len() - 1
 }
 
 fn address(instrs: &mut Vec<Instr>, amd: &Amd, Target(location, index): Target) -> Address {
     let base = index.map_or(Operand::Imm(0), |register| {
-        compute(instrs, Alu::And(Ty::U64), SCRATCH, Reg(register).into(), 1);
+        let offset = scratch(instrs);
+        compute(instrs, Alu::And(Ty::U64), offset, Reg(register).into(), 1);
         compute(
             instrs,
             Alu::Mul(Ty::U64),
-            SCRATCH,
-            SCRATCH.into(),
+            offset,
+            offset.into(),
             amd.base(location + 1).wrapping_sub(amd.base(location)),
         );
-        SCRATCH.into()
+        offset.into()
     });
     Address { space: Space::Generic, base, offset: amd.base(location) as i64 }
 }
@@ -172,16 +175,19 @@ fn lower(statement: &Statement, amd: &Amd, instrs: &mut Vec<Instr>) {
             };
             let mut a = operands(value)[0];
             if VOTES.contains(&op) {
-                compute(instrs, Alu::Setp(Compare::Ne, Ty::U32), SCRATCH, a, 0);
-                a = SCRATCH.into();
+                let vote = scratch(instrs);
+                compute(instrs, Alu::Setp(Compare::Ne, Ty::U32), vote, a, 0);
+                a = vote.into();
             }
             let [mask, b, c] = [mask, rest[0], rest[1]].map(|it| Operand::Imm(it.into()));
-            let result = register.map_or(SCRATCH, Reg);
+            let result = register.map_or(scratch(instrs), Reg);
             emit(instrs, Op::Warp { dst: [Some(result), None], op, mask, src: [a, b, c] });
             // The lanes of a kernel share their code, so each has the uses that others make of the result.
-            emit(instrs, Op::Special { dst: NEVER, special: Special::Tid(0) });
+            // This one never runs, since every thread here has a `%tid.x` of 0.
+            let never = scratch(instrs);
+            emit(instrs, Op::Special { dst: never, special: Special::Tid(0) });
             let op = Op::Output { src: [result.into()].into() };
-            return instrs.push(Instr { guard: Some(Guard { reg: NEVER, when: true }), op, site: SiteId(0) });
+            return instrs.push(Instr { guard: Some(Guard { reg: never, when: true }), op, site: SiteId(0) });
         }
         Statement::Volatile(ref access) => {
             lower(access, amd, instrs);
