@@ -80,8 +80,6 @@ impl Exchange {
     pub fn result(self, offers: &[(u32, Data)]) -> Data {
         if self.is_shuffle() {
             return offers.first().map_or(Data::from_halves([Value::UNDEFINED; 2], 4), |&(_, offer)| offer);
-        } else if offers.iter().any(|(_, vote)| vote.unknown != 0) {
-            return Data::unknown(4);
         }
         let ayes = offers.iter().filter(|(_, vote)| vote.bits != 0).fold(0u32, |ayes, (lane, _)| ayes | 1 << lane);
         let (any, all) = (ayes != 0, ayes.count_ones() as usize == offers.len());

@@ -352,6 +352,8 @@ impl<'p> Machine<'p> {
         let exchange = Exchange::of(&meeting).ok_or_else(|| unmodelled("this warp collective"))?;
         if exchange.mask >> lane & 1 == 0 {
             return Err(undefined(pc, "is not in the mask of its own warp collective".into()));
+        } else if exchange.is_vote() && a.get(1).is_none() {
+            return Err(unmodelled("a vote on an unknown value"));
         } else if !cursor.has_offered {
             let kind = Kind::Barrier { barrier: Barrier::Warp(exchange), waits: true, aligned: false };
             let control = self.reads(cursor.thread.kept_control());

@@ -186,8 +186,11 @@ fn agreement(program: &Program, fast: &Findings, exact: &Findings) -> Result<Agr
         (FaultKind::Assertion, Agreement::Assertion),
         (FaultKind::Undefined, Agreement::Undefined),
     ] {
-        if has(fast, kind) && !has(exact, kind) && exact.stopped {
+        if has(fast, kind) && !has(exact, kind) && (exact.stopped || !exact.gaps.is_empty()) {
             return Ok(Agreement::Undecided);
+        } else if [fast, exact].iter().all(|it| has(it, FaultKind::Undefined)) {
+            // Only the fast search goes on after a branch on an undefined value.
+            return Ok(Agreement::Undefined);
         } else if has(fast, kind) {
             return has(exact, kind).then_some(agreement).ok_or(format!("only the fast search finds a {kind:?}"));
         }
