@@ -188,8 +188,8 @@ fn agreement(program: &Program, fast: &Findings, exact: &Findings) -> Result<Agr
     ] {
         if has(fast, kind) && !has(exact, kind) && (exact.stopped || !exact.gaps.is_empty()) {
             return Ok(Agreement::Undecided);
-        } else if [fast, exact].iter().all(|it| has(it, FaultKind::Undefined)) {
-            // Only the fast search goes on after a branch on an undefined value.
+        } else if has(fast, kind) && !has(exact, kind) && has(exact, FaultKind::Undefined) {
+            // The arms of a branch on an undefined value are tried before it is reported, which can show a race first.
             return Ok(Agreement::Undefined);
         } else if has(fast, kind) {
             return has(exact, kind).then_some(agreement).ok_or(format!("only the fast search finds a {kind:?}"));
