@@ -124,6 +124,14 @@ impl Search<'_> {
             || written()
     }
 
+    /// Whether `request` could only come before `base` by changing the value that a read before it took from there.
+    ///
+    /// That takes an atomic, and only atomics between `base` and a write that it is past. Any write can go before a store.
+    fn is_held_after(&self, thread: ThreadId, request: &Request, base: MessageId) -> bool {
+        let origin = self.graph.message(base).origin.unwrap_or(base);
+        request.reads() && self.is_past(thread, origin) && self.follows_reader(thread, base)
+    }
+
     /// Whether a read of `message` comes before `thread` in program order and reads-from. To put a write of the thread
     /// before that message is then load buffering, which the read's watcher looks into.
     fn follows_reader(&self, thread: ThreadId, message: MessageId) -> bool {
@@ -218,7 +226,7 @@ impl Search<'_> {
         let base = first.map_or(location.last, |first| first.base);
         if location.promises > 0
             || !location.is_strong_with(Strength::new(thread, request.access), self.program)
-            || !(self.knowledge.literal || self.is_past(thread, base) || self.follows_reader(thread, base))
+            || !(self.knowledge.literal || self.is_past(thread, base) || self.is_held_after(thread, request, base))
         {
             return false;
         }
