@@ -26,6 +26,7 @@ impl Search<'_> {
             return self.fail(thread, Problem::Undefined(self.stamp(thread), what));
         }
         let warp = self.blocks.warp_of(thread);
+        self.log_step(thread);
         self.agents.set_status(thread, Status::AtCollective);
         self.blocks.warps.edit(warp).at_collective |= lane;
         self.try_meet(warp, meeting);

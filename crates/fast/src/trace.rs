@@ -45,7 +45,7 @@ impl Search<'_> {
         self.trace.last_mut()
     }
 
-    /// Logs a fence or a barrier.
+    /// Logs a fence, a barrier or a warp collective.
     pub(crate) fn log_step(&mut self, thread: ThreadId) {
         self.log(thread);
     }

@@ -104,7 +104,7 @@ pub fn compare(sketch: &Sketch, pair: &Pair, jobs: usize) -> Result<(Agreement, 
         let plain = bounded(|progress| scopewise_fast::search(program, options, progress));
         (fast.outcomes, fast.stopped) = (plain.outcomes, plain.stopped);
     }
-    if let Some(witness) = witness.filter(|_| sketch.in_order.is_empty() && !has_collectives(program)) {
+    if let Some(witness) = witness.filter(|_| sketch.in_order.is_empty()) {
         validate(program, &pair.for_witnesses, &witness, &fast.faults[0].execution)?;
     }
     let agreement = agreement(program, &fast, &exact).or_else(|reason| {
@@ -137,12 +137,6 @@ pub fn compare(sketch: &Sketch, pair: &Pair, jobs: usize) -> Result<(Agreement, 
 fn with_published_axioms(model: &Model) -> Model {
     let first = model.axioms().position(|axiom| axiom.name == "Acquires-Complete").expect("a model of kernels");
     model.with_axioms(|axiom| axiom < first)
-}
-
-/// The fast search leaves them out of a witness.
-fn has_collectives(program: &Program) -> bool {
-    let mut instrs = program.launches.iter().flat_map(|launch| launch.code.instrs());
-    instrs.any(|instr| matches!(instr.op, scopewise_program::Op::Warp { .. }))
 }
 
 /// Checks the execution of a race against the model, and its picture against the execution.
