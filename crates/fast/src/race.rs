@@ -158,7 +158,12 @@ impl Search<'_> {
         let precedes = |a: Stamp, b: Stamp| a.precedes(b.thread, b.clock, &self.clocks);
         // A promised write is observed before it is made.
         let earlier = |read: Stamp| read.time < old.stamp.time && precedes(read, old.stamp);
-        self.causes(old).any(|cause| precedes(cause, new.stamp)) || self.causes(new).skip(1).any(earlier)
+        // Observing a write orders what follows the read, and not the read itself.
+        let is_new = |read: &Stamp| !new.writes && new.message.is_some() && read.time == new.stamp.time;
+        let mut observers = self.causes(old).skip(1).filter(|read| !is_new(read));
+        precedes(old.stamp, new.stamp)
+            || observers.any(|read| precedes(read, new.stamp))
+            || self.causes(new).skip(1).any(earlier)
     }
 
     /// Whether some Fence-SC order leaves the two accesses unordered.
