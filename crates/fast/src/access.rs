@@ -160,10 +160,13 @@ impl Search<'_> {
                 self.survey(thread, request);
                 let is_rewritten = self.is_rewritten(request.address);
                 party.tag = is_rewritten.then(|| self.name_value(stamp, request, value)).flatten();
-                self.check_races(Party { writes: true, ..party }, request, span, None);
+                let depends = self.check_races(Party { writes: true, ..party }, request, span, None);
                 self.close_locations(span, None);
                 if is_rewritten {
                     self.add_rewrite(stamp, request, span, party.tag);
+                } else if depends {
+                    // The read is not ordered before this write, so it can still race with the next.
+                    self.memory.add(span, List::Writes, Touch::Write(stamp, None));
                 } else {
                     self.memory.overwrite(span, stamp);
                 }
@@ -272,7 +275,7 @@ impl Search<'_> {
             dep = self.deps.union(dep, watched.map_or(Dep::NONE, |it| it.1));
             self.add_data_read(read, party.tag)
                 .into_iter()
-                .for_each(|write| self.judge(write, party, request, Some(party)));
+                .for_each(|write| _ = self.judge(write, party, request, Some(party)));
         }
         let mark = self.survey(thread, request);
         dep = self.deps.union(dep, mark);

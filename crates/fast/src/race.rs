@@ -185,10 +185,11 @@ impl Search<'_> {
             || (!self.is_ordered(&race.first, &race.second) && self.is_real(race))
     }
 
-    /// Looks for races between `new`, which `request` makes, and all that came before.
-    pub(crate) fn check_races(&mut self, new: Party, request: &Request, span: Span, own: Option<LocationId>) {
+    /// Looks for races between `new`, which `request` makes, and all that came before. Returns whether a read is excused
+    /// only because `new` depends on it.
+    pub(crate) fn check_races(&mut self, new: Party, request: &Request, span: Span, own: Option<LocationId>) -> bool {
         if self.path.rehearsal {
-            return;
+            return false;
         }
         if let Some(block) = span.block() {
             if new.access.proxy == Proxy::Async || block != self.program.placement(new.stamp.thread).cta {
@@ -196,17 +197,20 @@ impl Search<'_> {
             }
             self.check_restricted_releases(&new, request.address, span);
         }
+        let mut depends = false;
         for old in self.conflicts(new, span, own) {
             let is_speculative = |party: &Party| !party.writes && party.message.is_none();
             let read = [old, new].into_iter().find(is_speculative).filter(|_| !self.options.every_read_counts);
             if !self.may_write_alike(&old, &new, request, span) && !self.is_ordered_by_hardware(&old, &new, request) {
-                self.judge(old, new, request, read);
+                depends |= self.judge(old, new, request, read);
             }
         }
+        depends
     }
 
     /// Deals with a conflict that nothing but Fence-SC order could order. `read` is the party that must be used to count.
-    pub(crate) fn judge(&mut self, old: Party, new: Party, request: &Request, read: Option<Party>) {
+    /// Returns whether it is excused because `new` depends on `old`.
+    pub(crate) fn judge(&mut self, old: Party, new: Party, request: &Request, read: Option<Party>) -> bool {
         self.work += 1;
         let race = Race { first: old, second: new, address: request.address };
         if self.abandoned {
@@ -221,11 +225,13 @@ impl Search<'_> {
             && self.is_computed_from(request, &old)
         {
             self.assume(DEPENDENT_WRITE);
+            return true;
         } else if let Some(read) = read {
             self.race_if_used(race, read);
         } else {
             self.fault(Problem::Race(race));
         }
+        false
     }
 
     /// Whether a conflict is one that a vendor's library may leave to the hardware, or the search starts again to see.
