@@ -255,6 +255,10 @@ impl Search<'_> {
             self.note_lap_seen(id);
         }
         let mut dep = self.note_read(thread, request, &message, Some(read), choice);
+        // A weak read is made here while its bytes are promised. It still races only if it is used.
+        if let Some((tag, itself)) = (!access.is_strong()).then(|| self.watch(stamp, Speculation::Plain)).flatten() {
+            (self.graph.events[read.index()].watched, dep) = (Some(tag), self.deps.union(dep, itself));
+        }
         let stale = message.later.is_some();
         let effect = request.effect(message.value);
         if let Effect::Write(value) = effect {

@@ -175,6 +175,8 @@ pub(crate) struct Event {
     pub(crate) stale: bool,
     /// Whether it is the read of a member of a pool.
     pub(crate) pooled: bool,
+    /// The tag of a weak read whose uses are watched.
+    pub(crate) watched: Option<u32>,
     /// The event of its thread before it, asynchronous ones aside.
     pub(crate) previous_own: Option<EventId>,
     next_in_location: Option<EventId>,
@@ -277,6 +279,7 @@ impl Graph {
             message,
             stale,
             pooled: false,
+            watched: None,
             previous_own: None,
             next_in_location,
             next_reader,

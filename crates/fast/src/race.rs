@@ -42,7 +42,7 @@ impl From<&Event> for Party {
             access: event.access,
             writes: event.writes,
             message: Some(event.message),
-            tag: None,
+            tag: event.watched,
         }
     }
 }
@@ -199,7 +199,7 @@ impl Search<'_> {
         }
         let mut depends = false;
         for old in self.conflicts(new, span, own) {
-            let is_speculative = |party: &Party| !party.writes && party.message.is_none();
+            let is_speculative = |party: &Party| !party.writes && !party.access.is_strong();
             let read = [old, new].into_iter().find(is_speculative).filter(|_| !self.options.every_read_counts);
             if !self.may_write_alike(&old, &new, request, span) && !self.is_ordered_by_hardware(&old, &new, request) {
                 depends |= self.judge(old, new, request, read);
