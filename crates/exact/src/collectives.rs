@@ -81,14 +81,19 @@ impl Exchange {
         if self.is_shuffle() {
             return offers.first().map_or(Data::from_halves([Value::UNDEFINED; 2], 4), |&(_, offer)| offer);
         }
-        let ayes = offers.iter().filter(|(_, vote)| vote.bits != 0).fold(0u32, |ayes, (lane, _)| ayes | 1 << lane);
-        let (any, all) = (ayes != 0, ayes.count_ones() as usize == offers.len());
-        Data::known(match self.mode {
-            Mode::All => all.into(),
-            Mode::Any => any.into(),
-            Mode::Uniform => (all || !any).into(),
-            _ => ayes.into(),
-        })
+        let voting = |vote| offers.iter().filter(|it| it.1.half(0).get(1) == vote).fold(0, |all, it| all | 1 << it.0);
+        let [ayes, noes, unsure]: [u64; 3] = [Some(1), Some(0), None].map(voting);
+        let decided = |holds: bool| (holds.into(), 0);
+        let (bits, unknown) = match self.mode {
+            Mode::All if noes != 0 || unsure == 0 => decided(noes == 0),
+            Mode::Any if ayes != 0 || unsure == 0 => decided(ayes != 0),
+            Mode::Uniform if (ayes != 0 && noes != 0) || unsure == 0 => decided(ayes == 0 || noes == 0),
+            Mode::Ballot => (ayes, unsure),
+            _ => (0, 1),
+        };
+        let garbage = offers.iter().find_map(|(_, vote)| vote.garbage());
+        let origin = garbage.map(|garbage| garbage.computed(unknown)).unwrap_or_default();
+        Data::from_halves([Value { bits, unknown, origin, ..Value::default() }; 2], 4)
     }
 }
 

@@ -345,15 +345,13 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn collective(&mut self, cursor: &Cursor, meeting: Meeting) -> Result<Pending, Halt> {
+    fn collective(&mut self, cursor: &mut Cursor, meeting: Meeting) -> Result<Pending, Halt> {
         let (pc, lane, [a, b, c]) =
             (cursor.thread.pc(), collectives::lane(self.program, cursor.id.index()), meeting.src);
         let unmodelled = |what: &str| Halt::Unmodelled(pc, what.into());
         let exchange = Exchange::of(&meeting).ok_or_else(|| unmodelled("this warp collective"))?;
         if exchange.mask >> lane & 1 == 0 {
             return Err(undefined(pc, "is not in the mask of its own warp collective".into()));
-        } else if exchange.is_vote() && a.get(1).is_none() {
-            return Err(unmodelled("a vote on an unknown value"));
         } else if !cursor.has_offered {
             let kind = Kind::Barrier { barrier: Barrier::Warp(exchange), waits: true, aligned: false };
             let control = self.reads(cursor.thread.kept_control());
@@ -362,9 +360,11 @@ impl<'p> Machine<'p> {
             (pending.operation.address, pending.operation.flows) = (self.reads(passing), self.flows(&cursor.thread));
             return Ok(pending);
         }
-        let (sources, in_range) =
-            exchange.sources(lane, meeting.src).ok_or_else(|| unmodelled("a shuffle from an unknown lane"))?;
         let dep = self.deps.union(b.dep, c.dep);
+        let Some((sources, in_range)) = exchange.sources(lane, meeting.src) else {
+            cursor.used |= self.reads(dep);
+            return Err(unmodelled("a shuffle from an unknown lane"));
+        };
         let value = Value { dep, ..Value::known(in_range.into()) };
         Ok(Pending { value, ..Pending::new(pc, Kind::Result { exchange, sources }, self.reads(dep), 0) })
     }

@@ -24,7 +24,8 @@ pub enum Rule {
     UnusedRead,
     /// Two plain stores of one known value do not race with each other.
     SameValue,
-    /// A read does not race with a synchronous write whose data depends on it.
+    /// A read does not race with a synchronous write whose data depends on it. A strong read is not excused from the races
+    /// that the model gives it.
     DependentWrite,
     /// A plain load that can give a compare-and-swap on its address the compared value is a relaxed load that never
     /// acquires. It races with a strong write only if its value is stored before a compare-and-swap has validated it.
@@ -121,7 +122,8 @@ impl Execution<'_, '_> {
             }
             refusing.push(Rule::UnusedRead);
         }
-        if !rules.strict && self.written_as(write).completion.is_none() {
+        let is_strong = self.operation(read).read().is_some_and(|target| target.access.is_strong());
+        if !(rules.strict || flagged && is_strong) && self.written_as(write).completion.is_none() {
             if self.flows_into(read, write) {
                 return Decision::excused(Rule::DependentWrite);
             }

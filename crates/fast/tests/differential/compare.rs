@@ -102,7 +102,7 @@ pub fn compare(sketch: &Sketch, pair: &Pair, jobs: usize) -> Result<(Agreement, 
     // That search pools atomics, as for a kernel, which must lose no outcome. Without pools it must invent none.
     if fast.faults.is_empty() && fast.outcomes != exact.outcomes && fast.outcomes.is_superset(&exact.outcomes) {
         let plain = bounded(|progress| scopewise_fast::search(program, options, progress));
-        (fast.outcomes, fast.stopped) = (plain.outcomes, plain.stopped);
+        (fast.outcomes, fast.stopped) = (plain.outcomes, fast.stopped || plain.stopped);
     }
     if let Some(witness) = witness.filter(|_| sketch.in_order.is_empty()) {
         validate(program, &pair.for_witnesses, &witness, &fast.faults[0].execution)?;
