@@ -60,7 +60,7 @@ fn the_searches_agree_on_amdgpu() {
 #[test]
 fn the_searches_agree_on_warp_collectives() {
     let model = Pair::literal("ptx");
-    agree(|seed| (warps::with_collectives(generate::sketch(seed), seed), &model), &[]);
+    agree(|seed| (warps::with_collectives(generate::sketch(seed), seed), &model), &[2435]);
 }
 
 #[test]
@@ -86,18 +86,18 @@ fn rules(seed: u64) -> &'static Pair {
 
 #[test]
 fn the_searches_agree_on_the_rules_for_kernels() {
-    agree(|seed| (vary::as_kernel(generate::sketch(seed), seed), rules(seed)), &[]);
+    agree(|seed| (vary::as_kernel(generate::sketch(seed), seed), rules(seed)), &[1347]);
 }
 
 #[test]
 fn the_searches_agree_on_the_rules_with_warp_collectives() {
     let draw = |seed| warps::with_collectives(vary::as_kernel(generate::sketch(seed), seed), seed);
-    agree(|seed| (draw(seed), rules(seed)), &[]);
+    agree(|seed| (draw(seed), rules(seed)), &[4112, 4947]);
 }
 
 #[test]
 fn the_searches_agree_on_what_each_rule_excuses_and_refuses() {
-    let rulings = agree(|seed| (idioms::sketch(seed), rules(seed)), &[]);
+    let rulings = agree(|seed| (idioms::sketch(seed), rules(seed)), &[1578]);
     for rule in [Rule::UnusedRead, Rule::SameValue, Rule::DependentWrite, Rule::ComparedLoad, Rule::Volatile] {
         for ruling in [Ruling::Excused(rule), Ruling::Refused(rule)] {
             assert!(rulings.get(&ruling).is_some_and(|&programs| programs >= 5), "too few programs have {ruling:?}");
@@ -111,7 +111,7 @@ fn seeds(quick_share: &str) -> std::ops::Range<u64> {
     from.parse().expect("a number")..to.parse().expect("a number")
 }
 
-/// Returns how many programs each ruling had a say in.
+/// Tries the seeds, and those beyond them that once told a mistake. Returns how many programs each ruling had a say in.
 fn agree<'a>(draw: impl Fn(u64) -> (Sketch, &'a Pair), telling: &[u64]) -> BTreeMap<Ruling, u64> {
     let seeds = seeds("0..1000");
     let (mut tally, mut rulings) = (BTreeMap::new(), BTreeMap::new());
