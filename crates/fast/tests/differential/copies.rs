@@ -252,6 +252,10 @@ fn compare(program: &Program, pair: &Pair) -> Result<&'static str, String> {
             Ok("undecided")
         }
         (Some(fault), ..) => Err(format!("only the fast search finds this: {}", fault.message)),
+        // The ISA does not say that a fence of another block fails to count, as the model has it.
+        (None, _, Some(gap)) if has(&exact, FaultKind::Race) && gap.message.starts_with("the only proxy fence") => {
+            Ok("doubtful race")
+        }
         (None, _, Some(gap)) => Err(format!("inconclusive: {}", gap.message)),
         (None, Some(fault), _) => {
             Err(format!("only the exact search finds this: {} {:?}", fault.message, lines(fault)))
