@@ -65,6 +65,7 @@ impl Action {
     fn spaces(self) -> Option<Spaces> {
         match self {
             Action::Fence(Fence::AsyncProxy(spaces)) => Some(spaces),
+            Action::Fence(Fence::OwnAsyncProxy) => Some(Spaces::Shared),
             Action::Fence(fence) => fence.memory()?.2,
             _ => self.target()?.access.one_as.then_some(Spaces::Each),
         }
@@ -73,7 +74,7 @@ impl Action {
     fn proxy(self) -> Proxy {
         match self {
             Action::Fence(Fence::Proxy(proxy)) => proxy,
-            Action::Fence(Fence::AsyncProxy(_)) => Proxy::Async,
+            Action::Fence(Fence::AsyncProxy(_) | Fence::OwnAsyncProxy) => Proxy::Async,
             _ => self.target().map_or(Proxy::Generic, |target| target.access.proxy),
         }
     }
@@ -226,9 +227,9 @@ impl Skeleton {
             Base::InitialWrites => fill.set(|e| e.thread.is_none()),
             Base::Fences => fill.set(|e| matches!(e.action, Action::Fence(Fence::Memory(..) | Fence::Partial(..)))),
             Base::AliasFences => fill.set(|e| e.action == Action::Fence(Fence::Alias)),
-            Base::ProxyFences => {
-                fill.set(|e| matches!(e.action, Action::Fence(Fence::Proxy(_) | Fence::AsyncProxy(_))))
-            }
+            Base::ProxyFences => fill.set(|e| {
+                matches!(e.action, Action::Fence(Fence::Proxy(_) | Fence::AsyncProxy(_) | Fence::OwnAsyncProxy))
+            }),
             Base::InitFences => fill.set(|e| e.action == Action::Fence(Fence::MbarrierInit)),
             Base::Deferred => fill.set(|e| access(e).is_some_and(|access| access.completion.is_some())),
             Base::MbarrierInits => {

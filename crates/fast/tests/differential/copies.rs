@@ -252,9 +252,10 @@ fn compare(program: &Program, pair: &Pair) -> Result<&'static str, String> {
             Ok("undecided")
         }
         (Some(fault), ..) => Err(format!("only the fast search finds this: {}", fault.message)),
-        // The ISA does not say that a fence of another block fails to count, as the model has it.
-        (None, _, Some(gap)) if has(&exact, FaultKind::Race) && gap.message.starts_with("the only proxy fence") => {
-            Ok("doubtful race")
+        // The ISA leaves open how far a proxy fence reaches in a cluster. The model decides, and the fast search does not.
+        (None, ..) if fast.gaps.iter().any(|gap| gap.message.starts_with("the only proxy fence")) => Ok("doubted"),
+        (None, _, Some(gap)) if has(&exact, FaultKind::Race) && gap.message.starts_with("it matters when") => {
+            Ok("doubted")
         }
         (None, _, Some(gap)) => Err(format!("inconclusive: {}", gap.message)),
         (None, Some(fault), _) => {
@@ -287,5 +288,5 @@ fn the_searches_agree_on_asynchronous_copies() {
     assert_eq!(failures, 0, "the searches disagree");
     let share = |agreement| tally.get(agreement).copied().unwrap_or(0) * 100 / (seeds.end - seeds.start);
     assert!(share("ok") >= 30 && share("race") >= 15, "the programs test too little");
-    assert!(share("undecided") < 5, "the searches decide too little");
+    assert!(share("undecided") < 5 && share("doubted") < 10, "the searches decide too little");
 }

@@ -260,7 +260,7 @@ pub fn relay(seed: u64) -> Sketch {
         let raise = |order| Statement::Store(FLAG, Source::Constant(thread + 1), order, scope);
         let look = |order| Statement::Load(0, FLAG, order, scope);
         let if_raised = |body| Statement::If(0, thread, true, body);
-        let data = if seed % 2 == 0 { Order::Weak } else { Order::Relaxed };
+        let data = if seed.is_multiple_of(2) { Order::Weak } else { Order::Relaxed };
         let body = match rng.u8(..8) {
             _ if thread == 0 => vec![
                 Statement::Store(WORD, Source::Constant(1), data, Scope::Sys),
