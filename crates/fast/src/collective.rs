@@ -112,7 +112,10 @@ impl Search<'_> {
             let mut pooled = Pooled::default();
             self.pool_views(&mut pooled, threads.clone());
             let library = Some(pooled.view.library.unwrap_or(pooled.view.hb));
-            threads.for_each(|thread| self.agents.record(thread).view.library = library);
+            for thread in threads {
+                let view = &mut self.agents.record(thread).view;
+                (view.library, view.time) = (library, pooled.view.time);
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::Options;
 use crate::convergence::Convergence;
 use rustc_hash::FxHashSet;
-use scopewise_program::{Pc, Program};
+use scopewise_program::{Entitled, Pc, Program};
 use std::collections::BTreeSet;
 
 /// What a search has found out about a program that makes it search differently. It then starts again.
@@ -28,7 +28,7 @@ pub(crate) struct Knowledge {
     pub(crate) rewritten: FxHashSet<u64>,
     /// The addresses and sizes at which a vendor's library mixes atomics with smaller ones.
     pub(crate) granules: BTreeSet<(u64, u8)>,
-    /// Whether a vendor's library has a race that its collectives might order, so that their order has to be followed.
+    /// Whether the order that a vendor's collectives give its own accesses could matter, and so has to be followed.
     pub(crate) library_order: bool,
     /// Whether any thread has accessed shared memory.
     pub(crate) uses_shared: bool,
@@ -38,8 +38,14 @@ pub(crate) struct Knowledge {
 
 impl Knowledge {
     pub(crate) fn new(program: &Program, options: &Options) -> Knowledge {
+        // A stale read needs no race to do harm, so a library's atomics have the order of its collectives from the start.
+        let library_order = options.rules().ordering_collectives == Entitled::Vendor
+            && program.launches.iter().any(|launch| {
+                let is_strong = |pc: Pc| launch.code.instrs()[pc as usize].op.access().is_some_and(|it| it.is_strong());
+                (0..launch.code.instrs().len() as Pc).any(|pc| is_strong(pc) && launch.code.is_beside_vendors_collective(pc))
+            });
         // Pools allow more outcomes than there are, which matters only if outcomes are wanted.
-        Knowledge { pools: program.observed.is_empty() || options.trace, ..Knowledge::default() }
+        Knowledge { pools: program.observed.is_empty() || options.trace, library_order, ..Knowledge::default() }
     }
 
     /// Adds what another thread has found out in the same pass.

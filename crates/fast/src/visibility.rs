@@ -18,6 +18,8 @@ pub(crate) struct Sight {
     clock: Clock,
     /// The same for ordinary writes, where it is less.
     published: Option<Clock>,
+    /// The same for the accesses of a vendor's library, if the thread is in that library and it is more.
+    library: Option<Clock>,
     /// From this event on, it knows only its own, the last of which is at this message.
     recent: usize,
     own: Option<MessageId>,
@@ -29,8 +31,11 @@ impl Search<'_> {
         let record = &self.agents[thread].record;
         let address = self.graph.location(location).address;
         let (clock, published) = (record.view.hb.at(address), record.view.published.map(|it| it.at(address)));
+        let interpreter = &self.agents[thread].thread;
+        let library = record.view.library.filter(|_| interpreter.code().is_beside_vendors_collective(interpreter.pc()));
+        let library = library.map(|it| it.at(address));
         let mut sight =
-            Sight { thread, clock, published, recent: record.view.time as usize, own: None, own_reads: false };
+            Sight { thread, clock, published, library, recent: record.view.time as usize, own: None, own_reads: false };
         let own = std::iter::successors(record.last_event, |&id| self.graph.event(id).previous_own);
         for (count, id) in own.take_while(|id| id.index() >= record.view.time as usize).enumerate() {
             let message = self.graph.event(id).message;
@@ -46,7 +51,8 @@ impl Search<'_> {
 
     pub(crate) fn knows(&self, sight: Sight, event: &Event) -> bool {
         let published = sight.published.filter(|_| crate::race::Party::from(event).is_ordinary_write());
-        event.stamp.precedes(sight.thread, published.unwrap_or(sight.clock), &self.clocks)
+        let library = sight.library.filter(|_| self.program.launch(event.stamp.thread).code.is_vendors(event.stamp.pc));
+        event.stamp.precedes(sight.thread, published.or(library).unwrap_or(sight.clock), &self.clocks)
     }
 
     /// Whether it knows a read of `id`. The answer may be no if it has a later access of its own there.

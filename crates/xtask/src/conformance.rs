@@ -24,6 +24,8 @@ const TABLES: [(&str, &str, Claim); 3] = [
 
 const C_TABLE: (&str, &str, Claim) = ("RC11.csv", "rc11", Claim::ConditionHolds);
 
+const CASES: [&str; 2] = ["defaults", "advice"];
+
 /// The page that lists, and justifies, each disagreement with those tables.
 const DISAGREEMENTS: &str = "docs/models.md";
 
@@ -72,6 +74,28 @@ impl Suite {
         }
         println!("{} of {} kernels get their verdict and their remedy", kernels.len() - wrong, kernels.len());
         if wrong == 0 { Ok(()) } else { Err("the kernel suite failed".into()) }
+    }
+
+    /// The folders of `cases` that `check` is ready for.
+    pub fn cases(&self) -> Result<()> {
+        let mut cases = Vec::new();
+        for folder in CASES {
+            cases.extend(files(&self.shared.join("cases").join(folder), &["cu", "ptx", "hip"])?);
+        }
+        let judge = |case: &PathBuf| -> Result<Option<String>> {
+            let label = Label::read(case)?;
+            let report = &check(&self.binary, std::slice::from_ref(case), &label.options)?[0];
+            Ok((!label.accepts(report)).then(|| format!("expected {}, got {}", label.expect, summary(report))))
+        };
+        let mut wrong = 0;
+        for case in &cases {
+            if let Some(reason) = judge(case)? {
+                println!("WRONG: {}: {reason}", case.display());
+                wrong += 1;
+            }
+        }
+        println!("{} of {} cases get their verdict", cases.len() - wrong, cases.len());
+        if wrong == 0 { Ok(()) } else { Err("the suite of cases failed".into()) }
     }
 
     /// Every PTX test that one of Dartagnan's tables lists.

@@ -88,11 +88,11 @@ pub fn summary(report: &Value) -> String {
     cause.map_or(verdict.to_owned(), |cause| format!("{verdict} {:?}: {cause}", fault_kinds(report)))
 }
 
-/// A kernel's first line, such as `// grid=2 block=1 arg=3 expect=race|assertion`.
+/// A kernel's first line, such as `// grid=2 block=1 arg=3 expect=race|assertion` or `// args: --grid 2 expect=ok`.
 pub struct Label {
-    /// Every pair but `expect`, as an option of `scopewise check`.
+    /// The options of `scopewise check`: what follows `args:`, or every pair but `expect`.
     pub options: Vec<String>,
-    /// `ok`, or the faults of which at least one must be reported.
+    /// The verdicts and the kinds of fault of which at least one must be reported.
     pub expect: String,
 }
 
@@ -104,16 +104,15 @@ impl Label {
         let (options, expect) = pairs
             .split_once("expect=")
             .ok_or_else(|| format!("{}: its first line has no `expect=`", path.display()))?;
-        let options = options.split_whitespace().map(|pair| format!("--{pair}")).collect();
+        let options = match options.trim().strip_prefix("args:") {
+            Some(arguments) => arguments.split_whitespace().map(String::from).collect(),
+            None => options.split_whitespace().map(|pair| format!("--{pair}")).collect(),
+        };
         Ok(Label { options, expect: expect.trim().to_owned() })
     }
 
     /// Whether `report` says what the label expects.
     pub fn accepts(&self, report: &Value) -> bool {
-        match report["verdict"].as_str() {
-            Some("ok") => self.expect == "ok",
-            Some("fault") => self.expect.split('|').any(|kind| fault_kinds(report).contains(&kind)),
-            _ => false,
-        }
+        self.expect.split('|').any(|expected| report["verdict"] == expected || fault_kinds(report).contains(&expected))
     }
 }

@@ -30,6 +30,7 @@ pub(super) fn of(alu: Alu, src: &[Value; 4], result: Value) -> Origin {
         Some((param, Use::Number)) => Origin::Number(param),
         _ if result.unknown == 0 => Origin::Plain,
         _ if let Some(garbage) = Garbage::among(*src) => super::garbage::of(alu, src, garbage, result),
+        _ if alu == Alu::Unknown => Origin::Plain,
         _ => name(alu, src).map_or(Origin::Plain, Origin::named),
     }
 }

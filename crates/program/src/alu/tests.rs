@@ -5,9 +5,7 @@ use super::Compare::*;
 use super::Ty::*;
 use super::{FloatOp, Format};
 use crate::memory::{SHARED_WINDOW, global_base};
-use crate::{Origin, Space, Value};
-
-const CLOCK: Value = Value { origin: Origin::Clock, ..Value::UNKNOWN };
+use crate::{Decision, Deps, Fate, Fingerprint, Garbage, Origin, Space, ThreadId, Value};
 
 fn eval(alu: Alu, src: &[Value]) -> Value {
     alu.eval(&std::array::from_fn(|i| src.get(i).copied().unwrap_or_default()))
@@ -19,7 +17,7 @@ fn int(number: i64) -> Value {
 
 /// Hexadecimal, with `??` for an unknown byte.
 fn hex(text: &str) -> Value {
-    let unknown = text.as_bytes().chunks(2).fold(0, |unknown, byte| unknown << 1 | u8::from(byte == b"??"));
+    let unknown = text.as_bytes().chunks(2).fold(0, |unknown, byte| unknown << 8 | (u64::from(byte == b"??") * 0xff));
     Value { unknown, ..Value::known(u64::from_str_radix(&text.replace('?', "0"), 16).unwrap()) }
 }
 
@@ -59,7 +57,6 @@ fn bytes_that_do_not_depend_on_unknown_ones_stay_known() {
         (Unpack { at: 4, bytes: 4 }, &["12345678????????"], "12345678"),
         (Setp(Eq, U32), &["01??", "02??"], "00"),
         (Setp(Lt, U32), &["??", "0100"], "01"),
-        (Setp(Lt, S32), &["??000000", "00"], "??"),
         (add_halves, &["????3c00", "3c003c00"], "????4000"),
     ];
     for &(alu, src, expected) in cases {
@@ -68,14 +65,73 @@ fn bytes_that_do_not_depend_on_unknown_ones_stay_known() {
 }
 
 #[test]
-fn a_result_is_a_clock_only_if_nothing_else_is_unknown() {
-    let elapsed = eval(Sub(U64), &[CLOCK, CLOCK]);
-    assert_eq!(chain(elapsed, &[(Div(U64), 4), NARROW, (Setp(Gt, U32), 1000)]).origin, Origin::Clock);
-    assert_eq!(eval(Add(U32), &[CLOCK, hex("????????00000001")]).origin, Origin::Clock);
-    assert_eq!(eval(Add(U32), &[CLOCK, hex("??")]).origin, Origin::Plain);
-    assert_eq!(eval(Div(U32), &[CLOCK, int(0)]), Value::UNKNOWN);
-    assert_eq!(eval(Div(U32), &[int(1), CLOCK]), Value::UNKNOWN);
-    assert_eq!(eval(And(U32), &[CLOCK, int(0)]), int(0));
+fn single_bits_of_an_unknown_word_can_be_known() {
+    let cleared = chain(Value::UNKNOWN, &[(And(U32), !3), (Or(U32), 2)]);
+    assert_eq!(chain(cleared, &[(And(U32), 3)]), int(2));
+    assert_eq!(chain(cleared, &[(And(U32), 7)]).unknown, 4);
+    assert_eq!(eval(Setp(Lt, S32), &[hex("??000000"), int(0)]).unknown, 1);
+}
+
+fn timed(deps: &mut Deps, alu: Alu, src: &[Value]) -> Value {
+    alu.apply(&std::array::from_fn(|i| src.get(i).copied().unwrap_or_default()), deps)
+}
+
+#[test]
+fn a_result_has_a_term_only_if_nothing_but_timers_is_unknown() {
+    let deps = &mut Deps::default();
+    let clock = deps.new_terms().reading(ThreadId(0));
+    let mut is_timer = |alu, src: &[Value]| matches!(timed(deps, alu, src).origin, Origin::Timer(_));
+    assert!(is_timer(Div(U64), &[clock, int(4)]) && is_timer(Add(U32), &[clock, hex("????????00000001")]));
+    assert!(!is_timer(Add(U32), &[clock, hex("??")]));
+    assert!(!is_timer(Div(U32), &[clock, int(0)]) && !is_timer(Div(U32), &[int(1), clock]));
+    assert_eq!(timed(deps, And(U32), &[clock, int(0)]), int(0));
+}
+
+#[test]
+fn a_threads_time_does_not_run_backwards() {
+    let deps = &mut Deps::default();
+    let [start, foreign, middle, end] = [0, 1, 0, 0].map(|thread| deps.new_terms().reading(ThreadId(thread)));
+    assert_eq!(timed(deps, Setp(Ge, S64), &[end, start]), int(1));
+    assert_eq!(timed(deps, Setp(Ge, S64), &[end, foreign]).get(1), None);
+    assert_eq!(timed(deps, Setp(Ge, U32), &[end, start]).get(1), None, "the low half wraps");
+    let [short, long] = [middle, end].map(|now| timed(deps, Sub(S64), &[now, start]));
+    assert_eq!(timed(deps, Setp(Lt, S64), &[long, int(0)]), int(0));
+
+    let [first, second] = [short, long].map(|elapsed| timed(deps, Setp(Gt, S64), &[elapsed, int(1000)]));
+    let can = |ways: [bool; 2]| {
+        let decision = |(predicate, holds): (Value, bool)| {
+            let Origin::Timer(term) = predicate.origin else { panic!("{predicate:?}") };
+            Decision { term, holds, pc: 0 }
+        };
+        deps.terms().can_decide(&[first, second].into_iter().zip(ways).map(decision).collect::<Vec<_>>())
+    };
+    assert_eq!([[false, false], [false, true], [true, true], [true, false]].map(can), [true, true, true, false]);
+}
+
+#[test]
+fn garbage_that_is_only_moved_is_not_computed() {
+    let fate = |value: Value| Garbage::among([value]).map(Garbage::fate);
+    let byte = chain(Value::UNDEFINED, &[(Unpack { at: 1, bytes: 1 }, 0)]);
+    assert_eq!(fate(byte), Some(Fate::Alone));
+    let packed = chain(byte, &[(Shl(U32), 8), (Or(U32), 7)]);
+    assert_eq!((fate(packed), packed.undefined()), (Some(Fate::Padding), 0xff00));
+    assert_eq!(chain(packed, &[(And(U32), 0xff)]), int(7));
+    for alu in [Add(U32), Or(U32), Xor(U32), Setp(Eq, U32), Max(U32)] {
+        assert_eq!(fate(chain(byte, &[(alu, 1)])), Some(Fate::Computed), "{alu:?}");
+    }
+    assert_eq!(fate(eval(And(U32), &[Value::UNKNOWN, Value::UNDEFINED])), Some(Fate::Computed));
+    assert_eq!(fate(eval(Add(U32), &[Value::UNKNOWN, int(1)])), None);
+}
+
+#[test]
+fn unknown_values_that_are_computed_alike_have_one_name() {
+    let [a, b] = [1, 2].map(|seed| Value { origin: Origin::named(Fingerprint::of(&seed)), ..Value::UNKNOWN });
+    let float = |op, x, y| eval(Float(super::Float::new(op, Format::F32)), &[x, y]).name();
+    assert!(float(FloatOp::Add, a, b).is_some());
+    assert_eq!(float(FloatOp::Add, a, b), float(FloatOp::Add, b, a));
+    assert_ne!(float(FloatOp::Sub, a, b), float(FloatOp::Sub, b, a));
+    assert_ne!(float(FloatOp::Add, a, b), float(FloatOp::Mul, a, b));
+    assert_eq!(float(FloatOp::Add, a, Value::UNKNOWN), None);
 }
 
 #[test]

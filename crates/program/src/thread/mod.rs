@@ -110,7 +110,7 @@ impl<'p> Thread<'p> {
         // A pointer to its own stack is the same in each thread.
         let (own, any) = (memory::owned_window(memory::LOCAL_WINDOW, self.id.0), memory::LOCAL_WINDOW);
         self.live().fold(self.local.fingerprint.with(u64::from(self.pc)), |digest, value| match value.unknown {
-            0 if value.bits >> 32 == own >> 32 => digest.with(own - value.bits).with(any),
+            0 if value.bits >> 32 == own >> 32 => digest.with(any + (value.bits - own)).with(any),
             0 => digest.with(value.bits),
             unknown => digest.with(unknown).with(value.origin.class()).with(value.bits),
         })

@@ -23,7 +23,7 @@ fn results_are_those_of_an_h100() {
 }
 
 #[test]
-fn a_known_byte_does_not_depend_on_unknown_ones() {
+fn a_known_bit_does_not_depend_on_unknown_ones() {
     let mut random = fastrand::Rng::with_seed(1);
     let spread = |bytes: u8| u64::from_le_bytes(std::array::from_fn(|i| (bytes >> i & 1) * 0xff));
     let mut informative = 0;
@@ -34,12 +34,13 @@ fn a_known_byte_does_not_depend_on_unknown_ones() {
             let actual = operands::of_case(&form.sources, random.usize(..2000));
             let mut hide = |&bits: &u64| {
                 let unknown = [0, 0, 1 << random.u8(..8), random.u8(..), 0xff][random.usize(..5)];
-                Value { unknown, ..Value::known(bits & !spread(unknown)) }
+                let unknown = spread(unknown) & if random.bool() { u64::MAX } else { random.u64(..) };
+                Value { unknown, ..Value::known(bits & !unknown) }
             };
             let hidden: Vec<Value> = actual.iter().map(&mut hide).collect();
             let actual: Vec<Value> = actual.into_iter().map(Value::known).collect();
             for (claim, truth) in form.run(&hidden).into_iter().zip(form.run(&actual)) {
-                let expected = (truth.bits & !spread(claim.unknown), 0);
+                let expected = (truth.bits & !claim.unknown, 0);
                 assert_eq!(
                     (claim.bits, truth.unknown & !claim.unknown),
                     expected,
@@ -97,7 +98,7 @@ fn literals_are_read_as_their_operand_is() {
 
 #[test]
 fn approximations_are_unknown_and_never_a_clock() {
-    let clock = Value { origin: Origin::Clock, ..Value::UNKNOWN };
+    let clock = Value { origin: Origin::Timer(Default::default()), ..Value::UNKNOWN };
     let inexact = "div.full.f32 div.approx.ftz.f32 rcp.approx.ftz.f64 sqrt.approx.f32 rsqrt.approx.f64 sin.approx.f32 \
         cos.approx.f32 lg2.approx.f32 ex2.approx.ftz.bf16x2 tanh.approx.f16 vadd4.u32.u32.u32.sat vmad.s32.u32.s32.shr7 \
         vset2.u32.s32.lt.add cvt.rn.satfinite.e2m1x2.f32";

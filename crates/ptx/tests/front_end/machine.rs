@@ -59,7 +59,7 @@ impl Run {
                         let old = run.read(request.address, request.access.bytes);
                         if let Effect::Write(new) = request.effect(old) {
                             for i in 0..request.access.bytes {
-                                let byte = (new.unknown >> i & 1 == 0).then_some((new.bits >> (8 * i)) as u8);
+                                let byte = ((new.unknown >> (8 * i)) as u8 == 0).then_some((new.bits >> (8 * i)) as u8);
                                 run.written.insert(request.address + u64::from(i), byte);
                             }
                         }
@@ -81,7 +81,7 @@ impl Run {
         for (i, at) in (address..).take(bytes.into()).enumerate() {
             match self.written.get(&at).copied().unwrap_or(region.initial(at, 1).get(1).map(|byte| byte as u8)) {
                 Some(byte) => data.bits |= u128::from(byte) << (8 * i),
-                None => data.unknown |= 1 << i,
+                None => data.unknown |= 0xff << (8 * i),
             }
         }
         data
