@@ -45,6 +45,8 @@ enum Task {
         #[arg(long)]
         built: Option<PathBuf>,
     },
+    /// Checks the labelled kernels of SHARED/cases against their labels
+    Cases(conformance::Suite),
     /// Times the search of C litmus tests, beside GenMC and herd7 if they are on PATH
     Bench(bench::Options),
     /// Times kernels with ten times the threads, and ten times the laps
@@ -113,6 +115,7 @@ fn main() -> ExitCode {
         Task::Atomic { check, binary } => atomic::run(&binary, check),
         Task::GpuAtomic { built } => built.map_or_else(atomic::build_for_gpu, Ok).and_then(|at| atomic::gpu::run(&at)),
         Task::Bench(options) => bench::run(&options),
+        Task::Cases(suite) => suite.cases(),
         Task::Scale(options) => bench::scale::run(&options),
         Task::Docs(options) => docs::run(options),
         Task::Fixtures { check, only } => fixtures::run(check, &only.unwrap_or_default()),
