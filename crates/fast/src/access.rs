@@ -242,6 +242,9 @@ impl Search<'_> {
         choice: Option<usize>,
     ) -> bool {
         let (id, before) = (slot.after, self.agents[thread].record.view);
+        if self.options.is_amdgpu() && request.operation == Operation::Load && self.is_visible(thread, id) {
+            self.check_arms(thread, &self.graph.message(id).clone());
+        }
         if !self.is_visible(thread, id) || !self.acquire_access(thread, request, id) {
             return false;
         }

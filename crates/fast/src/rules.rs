@@ -1,4 +1,4 @@
-//! Which departures from the letter of the ISA a search accepts. `docs/ok.md` gives the reason for each.
+//! Which departures from the letter of the ISA a search accepts. `docs/rules.md` gives the reason for each.
 
 use crate::{Assumption, Options};
 use scopewise_program::{Entitled, Semantics};

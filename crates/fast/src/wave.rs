@@ -1,10 +1,8 @@
 //! The operations of an AMD wavefront. They have no mask: the lanes that are active take part.
 
+use crate::graph::Message;
 use crate::search::Search;
-use scopewise_program::{Collective, Value, Wave};
-
-const LOCKSTEP: &str = "the lanes of a wavefront that part at a branch take its arms in the order of the code, and \
-                        come together again as soon as they can";
+use scopewise_program::{Collective, ThreadId, Value, Wave};
 
 /// Each active lane, with its operands.
 type Active = [(u32, [Value; 3])];
@@ -22,9 +20,6 @@ impl Search<'_> {
         let Collective::Wave(op) = self.meeting(first).op else { return };
         let threads: Vec<_> = waiting.filter(|&(_, thread)| self.agents[thread].thread.pc() == pc).collect();
         let active: Vec<_> = threads.iter().map(|&(lane, thread)| (lane, self.meeting(thread).src)).collect();
-        if state.live.count_ones() > 1 {
-            self.assume(LOCKSTEP);
-        }
         let present = active.iter().fold(0, |mask, (lane, _)| mask | 1 << lane);
         let orders = op == Wave::Barrier || (op == Wave::InStep && self.rules.lanes_in_step);
         if !orders && !matches!(op, Wave::Converge | Wave::InStep) {
@@ -42,6 +37,22 @@ impl Search<'_> {
                 _ => common,
             };
             self.leave(thread, &pooled, orders, &[result]);
+        }
+    }
+
+    /// A wavefront takes the arms of a branch one after the other, in an order that the back end chooses. So a lane that
+    /// waits for `message` from another arm may never get it.
+    pub(crate) fn check_arms(&mut self, thread: ThreadId, message: &Message) {
+        let Some(write) = message.write.map(|write| self.graph.event(write).stamp) else { return };
+        let (poll, code) = (self.stamp(thread), self.agents[thread].thread.code());
+        let is_from_other_arm = code.is_in_waiting_loop(poll.pc)
+            && self.blocks.warp_of(write.thread) == self.blocks.warp_of(thread)
+            && !write.precedes(thread, poll.clock, &self.clocks)
+            && code.are_exclusive(write.pc, poll.pc);
+        if is_from_other_arm {
+            let message = "a lane waits for another arm of a branch, which its wavefront may take first or last".into();
+            let steps = [(poll, "waits"), (write, "writes")].map(|(at, text)| self.step(at.thread, at.pc, text.into()));
+            self.gap(message, steps.into(), "write before the branch, or wait after it");
         }
     }
 

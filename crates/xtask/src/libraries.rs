@@ -20,11 +20,11 @@ struct Case {
 const PLAIN: Case = Case { scenario: "", options: &[], expect: "ok", kernel: "", needed: &[] };
 const REMOVED: &str = "//";
 
-const CASES: [Case; 8] = [
-    Case { scenario: "cub_scan", expect: "assertion", ..PLAIN },
+const CASES: [Case; 10] = [
+    Case { scenario: "cub_scan", options: &["--strict"], expect: "assertion", ..PLAIN },
+    Case { scenario: "cub_scan", options: &["--strict", "--assume=whole-vectors"], ..PLAIN },
     Case {
         scenario: "cub_scan",
-        options: &["--assume=whole-vectors"],
         kernel: "DeviceScanKernel",
         needed: &[("bar.sync", REMOVED, &[0, 1, 6]), ("bar.warp.sync", REMOVED, &[0])],
         ..PLAIN
@@ -47,8 +47,9 @@ const CASES: [Case; 8] = [
         needed: &[("barrier.sync", REMOVED, &[0]), ("cp.async.mbarrier.arrive", REMOVED, &[0])],
         ..PLAIN
     },
-    Case { scenario: "pipeline_quit", expect: "race", ..PLAIN },
-    Case { scenario: "pipeline_quit", options: &["--assume=ordering-collectives"], ..PLAIN },
+    Case { scenario: "pipeline_quit", ..PLAIN },
+    Case { scenario: "pipeline_quit", options: &["--strict"], expect: "race", ..PLAIN },
+    Case { scenario: "pipeline_quit", options: &["--strict", "--assume=ordering-collectives"], ..PLAIN },
     Case {
         scenario: "triton_matmul",
         kernel: "matmul",

@@ -40,6 +40,7 @@ fn whereabouts(distance: Scope, scope: Scope) -> &'static str {
 fn value_text(data: Data, bytes: u8) -> String {
     let unused = 128 - 8 * u32::from(bytes);
     match (data.bits << unused) as i128 >> unused {
+        _ if data.garbage().is_some() => "an undefined value".to_owned(),
         _ if data.unknown != 0 => "an unknown value".to_owned(),
         small @ -0xffff..=0xffff if bytes > 1 => small.to_string(),
         _ if bytes == 1 => data.bits.to_string(),

@@ -113,4 +113,11 @@ impl Code {
             || spread(self.flow.successors(start).collect(), self.flow.blocks(), |block| self.flow.successors(block))
                 [goal]
     }
+
+    /// Whether no thread comes to both instructions without going back in the code.
+    pub fn are_exclusive(&self, a: Pc, b: Pc) -> bool {
+        let (start, goal) = (self.flow.block_of(a.min(b)), self.flow.block_of(a.max(b)));
+        let onwards = |block| self.flow.successors(block).filter(move |&next| block < next && next <= goal);
+        !spread(vec![start], self.flow.blocks(), onwards)[goal]
+    }
 }

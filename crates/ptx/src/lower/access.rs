@@ -5,7 +5,7 @@ use super::qualifiers::Qualifiers;
 use super::{Lowered, Lowerer, Refusal};
 use crate::arith;
 use crate::syntax::{Operand as Written, Type, TypeKind};
-use scopewise_program::alu::{Alu, Compare, Ty};
+use scopewise_program::alu::{Alu, Compare, Float, FloatOp, Format, Ty};
 use scopewise_program::memory::{LOCAL_WINDOW, WINDOW_BYTES};
 use scopewise_program::{Access, Address, Class, Guard, Op, Operand, Order, Reg, Rmw, Scope, Space};
 
@@ -110,6 +110,23 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
+    /// Global memory flushes an atomic `add.f32`. Subtracting the negations gives the same sums with their subnormals.
+    pub(super) fn unflushed<'o>(
+        &mut self,
+        keeps_subnormals: bool,
+        alu: Alu,
+        operands: impl IntoIterator<Item = &'o mut Operand>,
+    ) -> Alu {
+        let (true, Alu::Float(add @ Float { op: FloatOp::Add, format: Format::F32, .. })) = (keeps_subnormals, alu)
+        else {
+            return alu;
+        };
+        for operand in operands {
+            *operand = self.compute(Alu::Xor(Ty::U32), &[*operand, Operand::Imm(1 << 31)]).into();
+        }
+        Alu::Float(Float { op: FloatOp::Sub, ..add })
+    }
+
     pub(super) fn atomic(&mut self, mut q: Qualifiers<'_>, operands: &[Written], is_red: bool) -> Lowered {
         let orders = [Order::Relaxed, Order::Release, Order::Acquire, Order::AcqRel];
         let order = q.order(&orders[..if is_red { 2 } else { 4 }]).unwrap_or(Order::Relaxed);
@@ -117,7 +134,8 @@ impl Lowerer<'_, '_> {
         let (lanes, has_policy) = (q.lanes(), q.cache_hints());
         let reduction = arith::reduction(q.rest());
         let ty = q.ty()?;
-        let (rmw, literal) = if !is_red && q.take("exch") {
+        let keeps_subnormals = q.has("noftz");
+        let (mut rmw, literal) = if !is_red && q.take("exch") {
             (Rmw::Exchange, ty)
         } else if !is_red && q.take("cas") {
             (Rmw::CompareExchange, ty)
@@ -149,6 +167,9 @@ impl Lowerer<'_, '_> {
         let mut values = Vec::new();
         for (index, lane) in self.lanes(b, lanes)?.iter().enumerate() {
             values.push(self.wide_src(lane, literal)?.map(|half| self.preserved(half, &written[..index])));
+        }
+        if let Rmw::Alu(alu) = &mut rmw {
+            *alu = self.unflushed(keeps_subnormals, *alu, values.iter_mut().map(|value| &mut value[0]));
         }
         if lanes > 1 {
             self.require_global(address, "a vector atomic is made outside global memory");

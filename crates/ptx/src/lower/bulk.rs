@@ -6,7 +6,7 @@ use super::qualifiers::Qualifiers;
 use super::{Lowered, Lowerer, Refusal};
 use crate::arith;
 use crate::syntax::{Operand as Written, Type};
-use scopewise_program::alu::{Alu, Compare, Float, FloatOp, Format, Ty};
+use scopewise_program::alu::{Alu, Compare, Ty};
 use scopewise_program::{
     Access, Address, Class, Completion, Guard, Mbarrier, Op, Operand, Order, Proxy, Rmw, Scope, Space,
 };
@@ -132,18 +132,6 @@ impl Lowerer<'_, '_> {
         Ok(Reduction { alu, ty, scope, keeps_subnormals })
     }
 
-    /// The operation and the operand that reduce `element` into memory.
-    fn element_reduction(&mut self, reduction: Reduction, element: Operand) -> (Alu, Operand) {
-        match reduction.alu {
-            // Global memory flushes an atomic `add.f32`. Subtracting the negation gives the same sum, unflushed.
-            Alu::Float(add @ Float { op: FloatOp::Add, format: Format::F32, .. }) if reduction.keeps_subnormals => {
-                let negated = self.compute(Alu::Xor(Ty::U32), &[element, Operand::Imm(1 << 31)]);
-                (Alu::Float(Float { op: FloatOp::Sub, ..add }), negated.into())
-            }
-            alu => (alu, element),
-        }
-    }
-
     /// An address whose offset is part of its base.
     pub(super) fn whole_address(&mut self, operand: &Written, space: Space) -> Lowered<Address> {
         let address = self.address(operand, space)?;
@@ -197,7 +185,8 @@ impl Lowerer<'_, '_> {
             for (address, access) in elements(to, access) {
                 let at = access.element * bytes;
                 let element = self.compute(Alu::Unpack { at: at % 8, bytes }, &[value[usize::from(at / 8)].into()]);
-                let (alu, operand) = self.element_reduction(reduction, element.into());
+                let mut operand = element.into();
+                let alu = self.unflushed(reduction.keeps_subnormals, reduction.alu, [&mut operand]);
                 self.emit(reduce(address, access, alu, operand));
             }
         } else {

@@ -1,0 +1,13 @@
+// grid=2 block=32 expect=race
+// That the payload is volatile too does not order it with the flag.
+extern "C" __global__ void hand_over(volatile int *ready, volatile int *payload, int *out) {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == 0) {
+    *payload = 42;
+    *ready = 1;
+  } else {
+    while (*ready == 0) {}
+    __threadfence();
+    *out = *payload;
+  }
+}

@@ -1,0 +1,8 @@
+// grid=2 block=32 expect=ok
+// The lanes that happen to be together share one atomic, whichever they are.
+extern "C" __global__ void count_odd(const int *in, int *count) {
+  if ((in[blockIdx.x * 32 + threadIdx.x] + threadIdx.x) % 2 == 0) return;
+  unsigned together = __activemask();
+  int leader = __ffs(together) - 1;
+  if (threadIdx.x == leader) atomicAdd(&count[blockIdx.x], __popc(together));
+}
