@@ -23,7 +23,7 @@ impl Module {
     /// functions first, and otherwise as they are declared.
     fn packing_order(&self, reach: &Reach<'_>) -> Vec<(u32, scopewise_launch::Variable<'_>)> {
         let mut ids: Vec<_> = reach.symbols.iter().map(|&id| (self.0.symbol(id).line, id)).collect();
-        ids.sort_by_key(|&(line, id)| (!self.1.is_exported(line), line, id));
+        ids.sort_by_key(|&(line, id)| (!self.0.is_exported(line), line, id));
         let variable = |(_, id)| match self.0.symbol(id) {
             Symbol { name, kind: SymbolKind::Variable(variable), .. } => Some((id.0, describe(name, variable))),
             _ => None,
@@ -38,7 +38,7 @@ impl FrontEnd for Module {
     }
 
     fn machine(&self) -> Machine {
-        Machine::new(Vendor::Nvidia, &self.1.arch)
+        Machine::new(Vendor::Nvidia, &self.0.arch)
     }
 
     fn kernels(&self) -> Vec<Kernel<'_>> {

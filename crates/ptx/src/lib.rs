@@ -3,7 +3,6 @@
 mod arith;
 mod device;
 mod launch;
-mod linkage;
 mod lower;
 mod outline;
 mod reach;
@@ -17,12 +16,12 @@ use scopewise_program::InputError;
 
 /// A parsed PTX file.
 #[derive(Debug)]
-pub struct Module(syntax::Unit, linkage::Linkage);
+pub struct Module(syntax::Unit);
 
 impl Module {
     /// Reads the text of a PTX file.
     pub fn parse(text: &str) -> Result<Module, InputError> {
-        syntax::parse(text).map(|unit| Module(unit, linkage::Linkage::of(text)))
+        syntax::parse(text).map(Module)
     }
 
     /// Whether it has a function or a variable of this name, as written.

@@ -28,6 +28,10 @@ pub struct Unit {
     pub version: (u32, u32),
     /// The number in `.target sm_90`.
     pub target: u32,
+    /// The whole of that name, such as `sm_90a`.
+    pub arch: String,
+    /// The lines of each `.visible` or `.weak` declaration, with its body, in order.
+    exported: Vec<std::ops::RangeInclusive<u32>>,
     /// Whether it says `.address_size 32`.
     pub narrow_addresses: bool,
     /// The paths that `.file` gives.
@@ -41,6 +45,12 @@ pub struct Unit {
 pub struct SymbolId(pub u32);
 
 impl Unit {
+    /// Whether `line` is within a declaration that other modules can see.
+    pub fn is_exported(&self, line: u32) -> bool {
+        let next = self.exported.partition_point(|lines| *lines.end() < line);
+        self.exported.get(next).is_some_and(|lines| lines.contains(&line))
+    }
+
     pub fn symbol(&self, id: SymbolId) -> &Symbol {
         &self.symbols[id.0 as usize]
     }

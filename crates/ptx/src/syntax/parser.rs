@@ -69,8 +69,8 @@ impl<'a> Parser<'a> {
             let number = name.strip_prefix("sm_").or_else(|| name.strip_prefix("compute_"))?;
             number.trim_end_matches(['a', 'f']).parse().ok()
         };
-        let target = names.iter().find_map(number);
-        self.unit.target =
+        let target = names.iter().find_map(|name| Some((number(name)?, (*name).to_owned())));
+        (self.unit.target, self.unit.arch) =
             target.ok_or_else(|| InputError::at(line, "`.target` names no architecture such as sm_90"))?;
         Ok(())
     }
@@ -95,6 +95,13 @@ impl<'a> Parser<'a> {
         if self.annotation()? {
             return Ok(());
         }
+        let (start, is_exported) = (self.lexer.line, matches!(self.lexer.token, Token::Dot("visible" | "weak")));
+        self.declaration()?;
+        self.unit.exported.extend(is_exported.then_some(start..=self.lexer.previous_line));
+        Ok(())
+    }
+
+    fn declaration(&mut self) -> Parsed<()> {
         let external = self.linkage()?;
         match self.lexer.token {
             Token::Dot(kind @ ("entry" | "func")) => self.function(kind == "entry"),

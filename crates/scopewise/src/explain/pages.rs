@@ -46,7 +46,9 @@ acquire observes, each with a scope that holds both threads.
 
 A write to bytes that the same launch reads with `ld.global.nc` (`__ldg`, or a
 `const __restrict__` pointer) is a race too. In a kernel, a racing plain read
-counts only if its value is used.",
+counts only if its value is used, and plain writes of one value race with each
+other only under `--strict`. `volatile` does not make an access atomic: it
+serves for a flag that is polled, and races where it carries data.",
     why: "\
 The read may return a stale or a torn value, even after the thread has seen the
 flag that announces the new one. Tests rarely show it: it takes the right timing,
@@ -105,7 +107,7 @@ const HANG: Page = Page {
 Some execution never ends, although it is scheduled fairly: a barrier cannot
 complete, or a loop waits for a value that no thread will write.
 
-By default every block is taken to be running. `--progress cuda` and
+By default blocks start in order until the GPU is full. `--progress cuda` and
 `--resident N` also find waits for a block that may not have started.",
     why: "\
 The kernel never returns, and whatever waits for its stream waits too. There is
@@ -132,7 +134,11 @@ const UNDEFINED: Page = Page {
 A thread makes an access that is out of bounds or misaligned, or to memory that
 it cannot reach; applies an atomic to local memory; reaches a barrier that its
 block diverges around; misuses an mbarrier; or uses the shared memory of a block
-that may not be running.",
+that may not be running.
+
+Or it uses an undefined value: uninitialised shared or local memory, or a
+shuffle from an absent lane. Such a value may be copied and dropped, but must
+not decide an address or a branch, or reach global memory.",
     why: "\
 The architecture promises nothing from there on. One GPU stops the kernel,
 another corrupts a neighbouring variable, and a third seems to work. No fence
