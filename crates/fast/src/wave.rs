@@ -47,6 +47,7 @@ impl Search<'_> {
         let (poll, code) = (self.stamp(thread), self.agents[thread].thread.code());
         let is_from_other_arm = code.is_in_waiting_loop(poll.pc)
             && self.blocks.warp_of(write.thread) == self.blocks.warp_of(thread)
+            && self.instruction(write.thread, 0) == self.instruction(thread, 0)
             && !write.precedes(thread, poll.clock, &self.clocks)
             && code.are_exclusive(write.pc, poll.pc);
         if is_from_other_arm {

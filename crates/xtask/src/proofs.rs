@@ -50,15 +50,16 @@ pub fn verify(binary: &Path, ptx: &str) -> Result<Tally> {
     let (scratch, mut tally, mut wrong) = (tempfile::tempdir()?, Tally::default(), Vec::new());
     let file = [scratch.path().join("kernel.ptx")];
     for (name, text) in kernels {
-        let launches: &[&str] = match name.rsplit('_').next() {
-            Some("global") => &["--grid=3", "--block=3"],
-            Some("shared") => &["--block=3"],
-            Some("local") => &["--block=1"],
+        let launches: &[(u32, u32)] = match name.rsplit('_').next() {
+            Some("global") => &[(3, 1), (1, 3)],
+            Some("shared") => &[(1, 3)],
+            Some("local") => &[(1, 1)],
             _ => return Err(format!("the name {name} gives no launch").into()),
         };
         let judge = |text: &str| -> Result<Vec<Value>> {
             fs::write(&file[0], format!("{preamble}{text}"))?;
-            launches.iter().map(|launch| Ok(check(binary, &file, &[launch])?.remove(0))).collect()
+            let sizes = launches.iter().map(|(grid, block)| [format!("--grid={grid}"), format!("--block={block}")]);
+            sizes.map(|sizes| Ok(check(binary, &file, &sizes)?.remove(0))).collect()
         };
         if let Some(report) = judge(text)?.iter().find(|report| report["verdict"] != "ok") {
             wrong.push(format!("{name}: {}", summary(report)));

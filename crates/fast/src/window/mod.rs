@@ -20,6 +20,8 @@ use tree::{Label, Older, State, Tree, Wrote};
 /// A window is cut short past this many states or exits. What is left becomes later windows.
 const MAX_STATES: usize = 1 << 16;
 const MAX_EXITS: usize = 1 << 10;
+/// So many comparisons of paths take as long as one step of a thread.
+const COMPARISONS_PER_STEP: u64 = 16;
 /// How far back a path is searched for a read that is being repeated.
 const RECENT: usize = 16;
 
@@ -219,8 +221,11 @@ impl<'p> Search<'p> {
         let graph = window.older.map(|older| (&self.graph, older));
         let twin = window.by_fingerprint.get(&fingerprint).copied();
         window.tree.states[index].class = twin.map_or(Some(index), |twin| window.tree.states[twin].class);
-        let mut twins = std::iter::successors(twin, |&earlier| window.tree.states[earlier].twin);
-        if let Some(dominant) = twins.find(|&earlier| window.tree.dominates(earlier, index, graph)) {
+        let twins = std::iter::successors(twin, |&earlier| window.tree.states[earlier].twin);
+        let mut compared = 0;
+        let dominant = twins.inspect(|_| compared += 1).find(|&earlier| window.tree.dominates(earlier, index, graph));
+        self.work += compared / COMPARISONS_PER_STEP;
+        if let Some(dominant) = dominant {
             window.tree.states[index].same_as = Some(dominant);
             return true;
         }

@@ -6,6 +6,7 @@ mod loops;
 mod memory;
 mod ordering;
 mod pools;
+mod rules;
 mod scale;
 mod systems;
 
