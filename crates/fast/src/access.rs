@@ -8,6 +8,7 @@ use crate::race::Party;
 use crate::search::Search;
 use crate::speculation::Speculation;
 use crate::view::View;
+use scopewise_program::memory::Provenance;
 use scopewise_program::{
     Access, Class, Data, Dep, Effect, Garbage, Marks, Mbarrier, Operation, Order, Pc, Proxy, Request, Rmw, ThreadId,
 };
@@ -99,11 +100,11 @@ impl Search<'_> {
         }
     }
 
-    /// Notes an access to a buffer that we made up, and returns the mark for what it reads.
+    /// Notes an access to a buffer whose contents the user did not give, and returns the mark for what it reads.
     pub(crate) fn survey(&mut self, thread: ThreadId, request: &Request) -> Dep {
         let regions = &self.program.regions;
         let index = regions.partition_point(|region| region.base <= request.address).saturating_sub(1);
-        if !regions[index].invented {
+        if regions[index].provenance == Provenance::Given {
             return Dep::NONE;
         }
         let (interpreter, writes) = (&self.agents[thread].thread, request.may_write());
@@ -111,6 +112,11 @@ impl Search<'_> {
             request.access.is_strong() && (writes || interpreter.code().is_in_waiting_loop(interpreter.pc()));
         let is_marked = self.task.survey.note(index, request.access.bytes, writes, synchronises);
         if is_marked { Dep::marked(Marks::INVENTED) } else { Dep::NONE }
+    }
+
+    /// Whether the launch has made no plain write to `span`.
+    fn is_unwritten(&self, span: Span) -> bool {
+        !self.memory.touches(span, List::Writes).any(|touch| matches!(touch, Touch::Write(..)))
     }
 
     /// The open locations that overlap `span`.
@@ -183,7 +189,11 @@ impl Search<'_> {
                 self.log_read(thread, span, None);
                 self.extend_history(thread, request.address);
                 let stored = self.memory.dep(span, &mut self.deps);
-                let mark = self.survey(thread, request);
+                let is_initial = self.memory.touches(span, List::Writes).all(|touch| match *touch {
+                    Touch::Strong(at) => self.graph.message(self.graph.location(at).last).write.is_none(),
+                    _ => false,
+                });
+                let mark = if is_initial { self.survey(thread, request) } else { Dep::NONE };
                 dep = [stored, mark].into_iter().fold(dep, |all, dep| self.deps.union(all, dep));
                 if let Some((tag, itself)) = self.watch(stamp, Speculation::Plain) {
                     (party.tag, dep) = (Some(tag), self.deps.union(dep, itself));
@@ -285,7 +295,9 @@ impl Search<'_> {
                 .for_each(|write| _ = self.judge(write, party, request, Some(party)));
         }
         let mark = self.survey(thread, request);
-        dep = self.deps.union(dep, mark);
+        if message.write.is_none() && self.is_unwritten(self.graph.location(message.location).span) {
+            dep = self.deps.union(dep, mark);
+        }
         match effect {
             Effect::Undecided => self.undecided_swap(thread, request, message.value),
             Effect::Undefined(what) => {

@@ -56,7 +56,7 @@ impl Attempt {
     }
 
     /// Whether nothing so far stands in the way of `ok`.
-    fn is_clean(&self) -> bool {
+    pub(crate) fn is_clean(&self) -> bool {
         !self.has_fault() && !self.outcome.is_over() && self.outcome.findings.gaps.is_empty() && self.closure.is_none()
     }
 

@@ -131,6 +131,7 @@ impl Search<'_> {
         self.start_launches();
         let mut open = self.execute();
         loop {
+            self.retreat.take().inspect(|&kept| self.choices.truncate(kept));
             // An execution with a fault is run to its end all the same, as a race may yet turn up that explains it.
             if !open && !self.restart {
                 self.task.ledger.end_execution();
@@ -180,7 +181,8 @@ impl Search<'_> {
     /// Tells the ledger of the work since the last time.
     pub(crate) fn account(&mut self) {
         let is_repeat = self.has_backtracked || matches!(self.manner, Manner::Probe { .. });
-        self.task.ledger.spend(self.work - self.accounted, self.length(), is_repeat);
+        let work = self.work - self.accounted + std::mem::take(&mut self.uncounted);
+        self.task.ledger.spend(work, self.length(), is_repeat);
         self.accounted = self.work;
     }
 

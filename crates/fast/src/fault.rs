@@ -265,7 +265,7 @@ impl Search<'_> {
             *faults += 1;
             if *faults < 2 {
                 self.gap_for(problem, "a branch on an unknown value", UNKNOWN_VALUES);
-                self.choices.truncate(index + 1);
+                self.retreat = Some(index + 1);
                 self.abandoned = true;
                 return false;
             }

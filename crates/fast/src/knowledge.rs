@@ -42,7 +42,8 @@ impl Knowledge {
         let library_order = options.rules().ordering_collectives == Entitled::Vendor
             && program.launches.iter().any(|launch| {
                 let is_strong = |pc: Pc| launch.code.instrs()[pc as usize].op.access().is_some_and(|it| it.is_strong());
-                (0..launch.code.instrs().len() as Pc).any(|pc| is_strong(pc) && launch.code.is_beside_vendors_collective(pc))
+                (0..launch.code.instrs().len() as Pc)
+                    .any(|pc| is_strong(pc) && launch.code.is_beside_vendors_collective(pc))
             });
         // Pools allow more outcomes than there are, which matters only if outcomes are wanted.
         Knowledge { pools: program.observed.is_empty() || options.trace, library_order, ..Knowledge::default() }

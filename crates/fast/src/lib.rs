@@ -86,8 +86,10 @@ fn run(program: &Program, options: &Options, progress: &Progress) -> (Findings, 
     [findings.faults, findings.waived] = ledger::report(entries);
     if closure == Some(Closure::ManyExecutions) && findings.faults.is_empty() {
         let message = "the launch has too many executions for a search with sizes or data that we chose".to_owned();
-        let help =
-            "give `--grid`, `--block` and `--arg`: the search then runs to its end, and few threads keep it short";
+        let help = match options.bounded {
+            true => "give `--grid` and `--block`: the search then goes on to its end, and few threads keep it short",
+            false => "let fewer threads take part, or give the data with `--arg`: the search then goes on to its end",
+        };
         findings.gaps.push(Gap { message, culprits: Vec::new(), help: Some(help.to_owned()) });
     }
     if findings.faults.is_empty() && !findings.stopped && findings.error.is_none() {

@@ -94,6 +94,7 @@ impl Search<'_> {
             Some((true, false, _)) => {
                 let earlier = self.memory.dep(span, &mut self.deps);
                 [request.data_dep, earlier].into_iter().for_each(|dep| self.note_equal_values(stamp, dep));
+                self.program.launch(stamp.thread).coverage.iter().for_each(|it| it.note_equal(stamp.pc));
                 if self.options.assumptions.is_empty() {
                     self.assume(SAME_VALUE);
                 }

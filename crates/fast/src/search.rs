@@ -163,6 +163,10 @@ pub(crate) struct Search<'p> {
     pub(crate) restart: bool,
     /// Nothing more is to be done in this execution.
     pub(crate) abandoned: bool,
+    /// Effort that the ledger is still to hear of, and that is no part of the length of an execution.
+    pub(crate) uncounted: u64,
+    /// How many choices are to be kept, once the step that abandoned the execution is over.
+    pub(crate) retreat: Option<usize>,
     pub(crate) findings: Findings,
     pub(crate) hangs: Vec<crate::ledger::Entry>,
     /// The problems that are in the ledger, by their instructions, and whether each is waived.
@@ -256,6 +260,8 @@ impl<'p> Search<'p> {
             give_up_at: None,
             restart: false,
             abandoned: false,
+            uncounted: 0,
+            retreat: None,
             findings: Findings::default(),
             witness: None,
         }

@@ -1,7 +1,7 @@
 //! The lines with a write, an atomic, a barrier or something that is not modelled, and that no thread ran.
 
-use rustc_hash::FxHashSet;
-use scopewise_program::{Code, Collective, Coverage, Fingerprint, Marks, Op, Place, Program, Site, Space};
+use rustc_hash::{FxHashMap, FxHashSet};
+use scopewise_program::{Code, Collective, Coverage, Fingerprint, Marks, Op, Pc, Place, Program, Site, Space};
 use scopewise_report::Step;
 use std::sync::Arc;
 
@@ -13,6 +13,17 @@ fn noun(op: &Op) -> Option<&'static str> {
         Op::Barrier { .. } | Op::Mbarrier { .. } | Op::Warp { op: Collective::Barrier, .. } => Some("barrier"),
         Op::Unsupported(_) => Some("instruction, which is not modelled,"),
         _ => None,
+    }
+}
+
+/// Bits that two instructions have in common if they may be copies of one operation. A macro has many on one line.
+fn likeness(code: &Code, pc: Pc) -> u64 {
+    match (noun(&code.instrs()[pc as usize].op), code.roots(pc)) {
+        _ if code.is_vendors(pc) => u64::MAX,
+        (Some("write" | "atomic"), 0) => u32::MAX.into(),
+        (Some("write" | "atomic"), roots) => roots.into(),
+        (Some("barrier"), _) => 1 << 32,
+        _ => 1 << 33,
     }
 }
 
@@ -38,16 +49,19 @@ fn lines(
     let mut seen = FxHashSet::default();
     let launches = program.launches.iter().map(|launch| &*launch.code).zip(coverage);
     let codes: Vec<_> = launches.filter(|(code, _)| seen.insert(std::ptr::from_ref(*code))).collect();
-    fn effects(code: &Code, marked: Vec<bool>) -> impl Iterator<Item = (&Site, &'static str)> {
+    fn effects(code: &Code, marked: Vec<bool>) -> impl Iterator<Item = (&Site, &'static str, u64)> {
         let marked = (0..).zip(code.instrs()).filter(move |&(pc, _)| marked[pc as usize]);
-        marked.filter_map(|(pc, instr)| Some((code.site(pc), noun(&instr.op)?)))
+        marked.filter_map(|(pc, instr)| Some((code.site(pc), noun(&instr.op)?, likeness(code, pc))))
     }
-    let reached = codes.iter().flat_map(|(code, coverage)| effects(code, coverage.reached(code)));
-    let reached: FxHashSet<Fingerprint> = reached.flat_map(|(site, _)| statements(site)).map(|it| it.1).collect();
+    let mut reached: FxHashMap<Fingerprint, u64> = FxHashMap::default();
+    for (site, _, like) in codes.iter().flat_map(|(code, coverage)| effects(code, coverage.reached(code))) {
+        statements(site).into_iter().for_each(|(_, statement)| *reached.entry(statement).or_default() |= like);
+    }
 
     let (mut listed, mut steps) = (FxHashSet::default(), Vec::new());
-    for (site, noun) in codes.iter().flat_map(|(code, coverage)| effects(code, candidates(coverage, code))) {
-        let Some((frame, _)) = statements(site).into_iter().find(|it| !reached.contains(&it.1)) else { continue };
+    for (site, noun, like) in codes.iter().flat_map(|(code, coverage)| effects(code, candidates(coverage, code))) {
+        let has_run = |statement: &Fingerprint| reached.get(statement).is_some_and(|others| others & like != 0);
+        let Some((frame, _)) = statements(site).into_iter().find(|it| !has_run(&it.1)) else { continue };
         let place = site.frames.get(frame).filter(|place| place.line > 0);
         if listed.insert(place.map_or((None, site.line), |place| (Some(&place.file), place.line))) {
             let site = Site { frames: site.frames[frame..].into(), ..site.clone() };

@@ -45,7 +45,7 @@ impl Search<'_> {
     pub(crate) fn check_arms(&mut self, thread: ThreadId, message: &Message) {
         let Some(write) = message.write.map(|write| self.graph.event(write).stamp) else { return };
         let (poll, code) = (self.stamp(thread), self.agents[thread].thread.code());
-        let is_from_other_arm = code.is_in_waiting_loop(poll.pc)
+        let is_from_other_arm = code.may_wait_by(poll.pc)
             && self.blocks.warp_of(write.thread) == self.blocks.warp_of(thread)
             && self.instruction(write.thread, 0) == self.instruction(thread, 0)
             && !write.precedes(thread, poll.clock, &self.clocks)

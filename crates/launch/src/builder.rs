@@ -6,7 +6,7 @@ use crate::shape::{self, indices, volume};
 use crate::{Arguments, Buffer, FrontEnd, Home, Kernel, LaunchOptions, Launched, Layout, Params, names, residency};
 use crate::{Hardware, Machine, Reads, Residency, Resources};
 use rustc_hash::FxHashMap;
-use scopewise_program::memory::{MAX_REGION_BYTES, Region};
+use scopewise_program::memory::{MAX_REGION_BYTES, Provenance, Region};
 use scopewise_program::{Code, InputError, Launch, Members, Op, Origin, Placement, Program, ThreadSpec, Value};
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -152,11 +152,11 @@ impl<'a> Builder<'a> {
         }
 
         let params = self.front_end.params(index).map_err(|error| Error::Code(at_kernel(error)))?;
-        let made_up = options.args.is_empty() && self.wording == Wording::Options;
+        let completed = params.complete(&options.args).filter(|_| self.wording == Wording::Options);
+        let (made_up, args) = (completed.is_some(), completed.as_ref().unwrap_or(&options.args));
         let shared = |name: &str| self.buffers.get(name).copied();
-        let arguments = if made_up { params.make_up() } else { params.bind(&options.args, &shared, self.wording) };
-        let arguments = arguments.map_err(|error| Error::Arguments(at_kernel(error)));
-        if made_up && !params.list.is_empty() {
+        let arguments = params.bind(args, &shared, self.wording).map_err(|error| Error::Arguments(at_kernel(error)));
+        if made_up {
             self.assume("each pointer-sized parameter is its own zeroed buffer of any size".into());
         }
         let block = arguments.map(|arguments| self.place_buffers(arguments, gpu, made_up));
@@ -182,6 +182,7 @@ impl<'a> Builder<'a> {
         let value = |&offset: &u32| {
             let bits = u64::from_le_bytes(std::array::from_fn(|byte| block[offset as usize + byte]));
             let index = params.list.iter().position(|param| made_up && param.offset == offset);
+            let index = index.filter(|&index| !args[index].is_constant());
             let origin = index.and_then(|index| index.try_into().ok()).map_or(Origin::Plain, Origin::Pointer);
             (offset, Value { origin, ..Value::known(bits) })
         };
@@ -282,11 +283,15 @@ impl<'a> Builder<'a> {
         gpu: u32,
         invented: bool,
     ) -> Vec<u8> {
-        let place = |(name, buffer)| self.place(name, buffer, Some(Home::Gpu(gpu)));
+        let place = |(name, buffer): (String, Buffer)| {
+            let is_blank = buffer.is_blank();
+            let base = self.place(name, buffer, Some(Home::Gpu(gpu)));
+            if is_blank {
+                self.layout.set_provenance(base, if invented { Provenance::Invented } else { Provenance::Blank });
+            }
+            base
+        };
         let bases: Vec<_> = buffers.into_iter().map(place).collect();
-        if invented {
-            bases.iter().for_each(|&base| self.layout.mark_invented(base));
-        }
         for pointer in pointers {
             block[pointer.at..][..8].copy_from_slice(&(bases[pointer.buffer] + pointer.offset).to_le_bytes());
         }
@@ -329,7 +334,8 @@ impl<'a> Builder<'a> {
         }
         let is_cluster_barrier = |op: &Op| matches!(op, Op::Barrier { members: Members::Cluster, .. });
         let has_cluster_barrier = body.instrs.iter().any(|instr| is_cluster_barrier(&instr.op));
-        let (code, usage) = (Arc::new(Code::new(body.instrs, body.sites, body.locals, &[])), self.layout.usage.clone());
+        let code = Code::new(body.instrs, body.sites, body.locals, &[]).unoptimised(body.is_unoptimised);
+        let (code, usage) = (Arc::new(code), self.layout.usage.clone());
         let lowered = Rc::new(Lowered {
             code,
             usage,

@@ -63,6 +63,8 @@ pub struct Body {
     pub uses_clusters: bool,
     /// Whether it reads the number that the hardware gives its warp.
     pub reads_warp_id: bool,
+    /// Whether it was compiled for debugging, so that no loop is unrolled.
+    pub is_unoptimised: bool,
     /// The most registers that it lets the assembler give a thread.
     pub max_registers: Option<u32>,
 }

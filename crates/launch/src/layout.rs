@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use scopewise_program::InputError;
-use scopewise_program::memory::{self, Fill, LOCAL_WINDOW, Region, SHARED_WINDOW, WINDOW_BYTES};
+use scopewise_program::memory::{self, Fill, LOCAL_WINDOW, Provenance, Region, SHARED_WINDOW, WINDOW_BYTES};
 use std::collections::BTreeMap;
 
 /// Compilers rely on shared addresses having 24 bits.
@@ -56,6 +56,8 @@ pub struct Variable<'a> {
     /// Its first bytes, with zeroes in place of addresses; the rest is zero. `None` if it is defined elsewhere or has no
     /// initial value. Shared memory never has one.
     pub contents: Option<&'a [u8]>,
+    /// Whether it is a `__constant__` with no initial value, which the host fills before a launch.
+    pub awaits_host: bool,
 }
 
 /// What decides the size of dynamic shared memory.
@@ -215,6 +217,7 @@ impl Layout {
         let mut region = Region::zeroed(name, self.reserve(), variable.bytes);
         region.writable = variable.storage != Storage::Constant;
         match variable.contents {
+            _ if variable.awaits_host => region.provenance = Provenance::Invented,
             Some(contents) => region.contents = contents.to_vec(),
             None => region.fill = Fill::Unknown,
         }
@@ -252,8 +255,8 @@ impl Layout {
         self.regions.entry(base).and_modify(|region| region.bytes = bytes);
     }
 
-    pub(crate) fn mark_invented(&mut self, base: u64) {
-        self.regions.entry(base).and_modify(|region| region.invented = true);
+    pub(crate) fn set_provenance(&mut self, base: u64, provenance: Provenance) {
+        self.regions.entry(base).and_modify(|region| region.provenance = provenance);
     }
 
     /// The string that an initialiser puts at `address`.

@@ -54,6 +54,8 @@ pub struct Param {
     pub(crate) declared: Declared,
 }
 
+const ONLY_NUMBERS: &str = "\nor give it only for the numbers, and each pointer gets a buffer that is made up";
+
 /// A kernel's parameters.
 pub struct Params {
     kernel: String,
@@ -181,7 +183,9 @@ impl Params {
             (each, Wording::Options) if each.is_empty() => "leave --arg out".to_owned(),
             (each, Wording::Scenario) if each.is_empty() => "leave `args` out".to_owned(),
             (each, Wording::Options) => {
-                format!("give --arg once for each parameter, such as `--arg buf` or `--arg 64`: {each}")
+                let pointers = self.list.iter().filter(|param| param.can_mean(Meaning::Pointer)).count();
+                let short = if (1..self.list.len()).contains(&pointers) { ONLY_NUMBERS } else { "" };
+                format!("give --arg once for each parameter, such as `--arg buf` or `--arg 64`: {each}{short}")
             }
             (each, Wording::Scenario) => format!("list a buffer or a number for each parameter: {each}"),
         };
@@ -189,20 +193,20 @@ impl Params {
         InputError::new(format!("`{}` takes {} {noun}, {problem}", self.kernel, self.list.len())).help(help)
     }
 
-    /// Lays out what `--arg` gives, or without any, a buffer of any size for each parameter.
+    /// Lays out what `--arg` gives, with a buffer of any size for each pointer if it gives only the numbers.
     pub fn arguments(&self, args: &[Arg]) -> Result<Arguments, InputError> {
-        if args.is_empty() { self.make_up() } else { self.bind(args, &|_| None, Wording::Options) }
+        self.bind(self.complete(args).as_deref().unwrap_or(args), &|_| None, Wording::Options)
     }
 
     /// For each buffer that the source names and `args` does not: its name in [`Arguments`], and the source's.
     pub(crate) fn source_names(&self, args: &[Arg]) -> Vec<(String, String)> {
-        let mut names = Vec::new();
+        let (mut names, completed) = (Vec::new(), self.complete(args));
+        let args = completed.as_deref().unwrap_or(args);
         for (index, param) in self.list.iter().enumerate() {
             let Some(own) = &param.declared.name else { continue };
             let mut add = |suffix: &str| names.push((format!("arg{index}{suffix}"), format!("{own}{suffix}")));
             match args.get(index).map(|arg| &arg.form) {
-                None => add(""),
-                Some(Form::Number(_)) => {}
+                None | Some(Form::Number(_)) => {}
                 Some(Form::Fields(fields)) => (0..fields.len())
                     .filter(|&position| matches!(&fields[position], Field::Buffer(buffer) if buffer.name.is_none()))
                     .for_each(|position| add(&field_suffix(fields, position))),
@@ -211,20 +215,15 @@ impl Params {
         names
     }
 
-    /// A buffer of any size for each parameter, in their order.
-    pub(crate) fn make_up(&self) -> Result<Arguments, InputError> {
-        let mut arguments = Arguments { block: vec![0; self.end() as usize], ..Arguments::default() };
-        for (index, param) in self.list.iter().enumerate() {
-            if !param.can_mean(Meaning::Pointer) {
-                return Err(self.mismatch(
-                    format_args!("and {} is {param}, which needs a value from --arg", param.label(index)),
-                    Wording::Options,
-                ));
-            }
-            arguments.pointers.push(Pointer { at: param.offset as usize, buffer: index, offset: 0 });
-            arguments.buffers.push((format!("arg{index}"), Buffer::any_size()));
-        }
-        Ok(arguments)
+    /// `args` with a new buffer for each parameter that may be a pointer, if they are the values of just the others.
+    pub(crate) fn complete(&self, args: &[Arg]) -> Option<Vec<Arg>> {
+        let mut given = args.iter().cloned();
+        let value = |param: &Param| match param.can_mean(Meaning::Pointer) {
+            true => Some(Arg::buffer()),
+            false => given.next().filter(Arg::is_constant),
+        };
+        let all: Vec<Arg> = self.list.iter().map(value).collect::<Option<_>>()?;
+        (given.next().is_none() && all.len() > args.len()).then_some(all)
     }
 
     /// `shared` gives the base and size of a buffer that already has its place.
@@ -234,7 +233,11 @@ impl Params {
         shared: &dyn Fn(&str) -> Option<(u64, u64)>,
         wording: Wording,
     ) -> Result<Arguments, InputError> {
-        if args.len() != self.list.len() {
+        let number = self.list.iter().enumerate().find(|(_, param)| !param.can_mean(Meaning::Pointer));
+        if let (Some((index, param)), [], Wording::Options) = (number, args, wording) {
+            let problem = format!("and {} is {param}, which needs a value from --arg", param.label(index));
+            return Err(self.mismatch(problem, wording));
+        } else if args.len() != self.list.len() {
             let source = if wording == Wording::Options { "--arg" } else { "`args`" };
             let mut error = self.mismatch(format_args!("but {source} gives {}", args.len()), wording);
             if let (Some([first, second]), Some(help)) = (self.list.get(args.len()..), &mut error.help)

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 /// The bits for a predicate that was false and true. The marks of what steered the instruction lie above them.
 const WAYS: [u8; 2] = [1, 2];
 const MARK_SHIFT: u32 = 2;
+const EQUAL: u8 = 1 << 7;
 
 /// A record for each instruction, which the threads of a search share.
 #[derive(Debug)]
@@ -37,9 +38,19 @@ impl Coverage {
         self.add(pc, marks.bits() << MARK_SHIFT);
     }
 
+    /// Notes that the write at `pc` has raced, and was excused for the value that it wrote.
+    pub fn note_equal(&self, pc: Pc) {
+        self.add(pc, EQUAL);
+    }
+
+    /// The writes of which that was noted.
+    pub fn equal_writes(&self) -> impl Iterator<Item = Pc> {
+        (0..self.0.len() as Pc).filter(|&pc| self.0[pc as usize].load(Relaxed) & EQUAL != 0)
+    }
+
     /// Adds the ways that another search of the same code went.
     pub fn add_ways(&self, other: &Coverage) {
-        (0..).zip(&other.0).for_each(|(pc, record)| self.add(pc, record.load(Relaxed) & (WAYS[0] | WAYS[1])));
+        (0..).zip(&other.0).for_each(|(pc, record)| self.add(pc, record.load(Relaxed) & (WAYS[0] | WAYS[1] | EQUAL)));
     }
 
     /// Adds what values with these marks steered in it.

@@ -78,6 +78,8 @@ pub enum Usage {
     Branch,
     /// The address of a load.
     Address,
+    /// The value of a store that is made anew if a compare-and-swap fails.
+    Draft,
     /// An operand of a compare-and-swap on this generic address.
     Swap(u64),
     /// The value or the address of any other write.

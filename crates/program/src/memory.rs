@@ -71,15 +71,27 @@ pub struct Region {
     pub writable: bool,
     /// The base of the region whose bytes this one maps at another virtual address (PTX ISA §8.2.2).
     pub alias_of: Option<u64>,
-    /// Whether it stands for a buffer that the user did not describe, so that its contents are only a guess.
-    pub invented: bool,
+    /// Who chose what it holds.
+    pub provenance: Provenance,
+}
+
+/// Who chose the contents of a region.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Provenance {
+    /// The user or the code.
+    #[default]
+    Given,
+    /// The user asked for a buffer and said nothing of its contents, which makes them zeroes.
+    Blank,
+    /// Nobody, so they are only a guess.
+    Invented,
 }
 
 impl Region {
     /// A writable region of zeroes.
     pub fn zeroed(name: impl Into<String>, base: u64, bytes: u64) -> Region {
-        let (name, fill) = (name.into(), Fill::Repeat(vec![0]));
-        Region { name, base, bytes, contents: Vec::new(), fill, writable: true, alias_of: None, invented: false }
+        let (name, fill, provenance) = (name.into(), Fill::Repeat(vec![0]), Provenance::Given);
+        Region { name, base, bytes, contents: Vec::new(), fill, writable: true, alias_of: None, provenance }
     }
 
     /// Whether all `bytes` bytes at `address` are inside.

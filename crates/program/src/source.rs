@@ -75,12 +75,12 @@ impl Site {
             .filter(|place| place.line > 0 && !place.is_in(&VENDOR_LIBRARIES) && !place.is_in(&INTRINSICS))
     }
 
-    /// If a vendor's library itself wrote the instruction: the frames of the call by which the library was entered.
-    pub fn library_call(&self) -> Option<&[Place]> {
+    /// If a vendor's library itself wrote the instruction: the header by which it was entered, and the frames of that call.
+    pub fn library_call(&self) -> Option<(&str, &[Place])> {
         let author = self.frames.iter().position(|place| !place.is_in(&INTRINSICS))?;
         let is_library = |place: &&Place| place.is_in(&VENDOR_LIBRARIES) || place.is_in(&INTRINSICS);
         let depth = self.frames[author..].iter().take_while(is_library).count();
-        (depth > 0).then(|| &self.frames[author + depth..])
+        (depth > 0).then(|| (&*self.frames[author + depth - 1].file, &self.frames[author + depth..]))
     }
 }
 

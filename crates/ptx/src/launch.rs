@@ -73,6 +73,7 @@ impl FrontEnd for Module {
         Ok(Body {
             uses_clusters: reach.uses_clusters(),
             reads_warp_id: reach.specials.contains("warpid"),
+            is_unoptimised: self.0.is_debug,
             max_registers,
             ..body
         })
@@ -114,6 +115,7 @@ fn describe<'a>(symbol: &'a str, variable: &'a Variable) -> scopewise_launch::Va
         bytes: variable.bytes,
         align: variable.align,
         contents,
+        awaits_host: storage(variable) == Storage::Constant && contents.is_some_and(<[u8]>::is_empty),
     }
 }
 
@@ -153,6 +155,6 @@ fn place<'a>(
 /// The value of `%reserved_smem_offset_1`.
 pub fn reserved_shared(layout: &mut Layout) -> Result<u64, InputError> {
     let (symbol, storage, bytes) = ("reserved shared memory", Storage::ReservedShared, RESERVED_SHARED_BYTES);
-    let variable = scopewise_launch::Variable { symbol, storage, bytes, align: 1, contents: None };
+    let variable = scopewise_launch::Variable { symbol, storage, bytes, align: 1, contents: None, awaits_host: false };
     Ok(layout.variable(u32::MAX, &variable)?.0 - SHARED_WINDOW)
 }

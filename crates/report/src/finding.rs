@@ -99,6 +99,8 @@ pub struct Findings {
     /// The writes, atomics, barriers and unmodelled instructions that no thread reached: one step for each line, with
     /// no thread and an action such as `this write never runs`.
     pub unreached: Vec<Step>,
+    /// How many of the contents that were made up for buffers were dropped as invalid input.
+    pub dropped_contents: u32,
     /// What kept the search from being complete, other than being stopped.
     pub gaps: Vec<Gap>,
     /// Whether it ended early because [`Progress::stop`](crate::Progress::stop) was called.

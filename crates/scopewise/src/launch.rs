@@ -21,7 +21,7 @@ pub struct Options {
     /// The number of blocks in a cluster [default: what the kernel requires; else two if the code uses clusters; for `run`, 1]
     #[arg(long, value_name = "X[,Y[,Z]]", allow_negative_numbers = true)]
     pub cluster: Option<String>,
-    /// A parameter's value, once for each parameter [default: each pointer is its own zeroed buffer]
+    /// A parameter's value, once for each parameter or just for each number [default: each pointer is its own buffer]
     #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true)]
     pub args: Vec<String>,
     /// The size of dynamic shared memory [default: as much as the hardware allows]

@@ -6,7 +6,7 @@ use scopewise_program::memory::Fill;
 /// A pattern repeats after at least and at most so many elements.
 const PERIOD: [usize; 2] = [1 << 12, 1 << 20];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Pattern {
     Ones,
     Ascending,
@@ -22,6 +22,8 @@ pub(super) enum Pattern {
     Descending,
     WideFloats,
     Random,
+    /// These bits, those just above and below them, and zero.
+    Near(Vec<u64>),
 }
 
 /// When a pattern is worth its search.
@@ -55,17 +57,17 @@ impl Pattern {
         ]
     };
 
-    pub(super) fn need(self) -> Need {
+    pub(super) fn need(&self) -> Need {
         use Pattern::*;
         match self {
             Ones | Ascending | Steps | Floats => Need::Always,
-            Strided | MinusOnes => Need::UntriedWay,
+            Strided | MinusOnes | Near(_) => Need::UntriedWay,
             Bits | Digits | SignedFloats => Need::Disorder,
             Signed | Descending | WideFloats | Random => Need::UntriedWayAndDisorder,
         }
     }
 
-    pub(super) fn text(self) -> &'static str {
+    pub(super) fn text(&self) -> &'static str {
         match self {
             Pattern::Ones => "ones",
             Pattern::Ascending => "1, 2, 3 and so on",
@@ -80,14 +82,16 @@ impl Pattern {
             Pattern::Descending => "falling numbers",
             Pattern::WideFloats => "floats of all sizes and both signs",
             Pattern::Random => "random bits",
+            Pattern::Near(_) => "numbers that the code compares with",
         }
     }
 
     /// The contents of the `ordinal`-th buffer, whose elements have so many bytes, for a launch of so many threads.
-    pub(super) fn fill(self, bytes: u8, ordinal: usize, threads: usize) -> Fill {
+    pub(super) fn fill(&self, bytes: u8, ordinal: usize, threads: usize) -> Fill {
         let (period, ordinal) = ((4 * threads).clamp(PERIOD[0], PERIOD[1]) as u64, ordinal as u64);
+        let seed = Fingerprint::of(self).with(ordinal);
         let element = |index: u64| {
-            let random = Fingerprint::default().with(self as u64).with(ordinal).with(index).short();
+            let random = seed.with(index).short();
             let signed = random as i64 as f64 / i64::MAX as f64;
             match self {
                 Pattern::Ones => 1,
@@ -103,6 +107,8 @@ impl Pattern {
                 Pattern::Descending => 63 - index % 64,
                 Pattern::WideFloats => float(signed * 2f64.powi((random % 61) as i32 - 30), bytes),
                 Pattern::Random => random,
+                Pattern::Near(_) if random % 6 == 5 => 0,
+                Pattern::Near(all) => all[(random / 6) as usize % all.len()].wrapping_add(random % 6).wrapping_sub(2),
             }
         };
         Fill::Repeat(

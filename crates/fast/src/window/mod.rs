@@ -79,10 +79,13 @@ struct Explorer<'p> {
 impl<'p> Explorer<'p> {
     /// Adds the state after a step from `parent`, and returns it to be completed.
     fn grow(&mut self, parent: usize, label: Label, thread: Thread<'p>) -> &mut State {
-        let State { wrote, touched, unfenced, idle, .. } = self.tree.states[parent];
+        let State { wrote, touched, unfenced, idle, mut sources, .. } = self.tree.states[parent];
+        if let Label::Read(Slot { after: message, .. }, ..) | Label::Part(message, ..) = label {
+            sources |= 1 << (message.index() % 64);
+        }
         self.todo.push_back(thread);
         let from = Some((parent, label));
-        self.tree.states.push_mut(State { from, wrote, touched, unfenced, idle, ..State::default() })
+        self.tree.states.push_mut(State { from, wrote, touched, unfenced, idle, sources, ..State::default() })
     }
 }
 
@@ -123,6 +126,9 @@ impl<'p> Search<'p> {
             index += 1;
         }
         self.deps.truncate(deps);
+        if self.uncounted >= MAX_STATES as u64 {
+            self.account();
+        }
 
         let Explorer { tree, mut result, only_loads, older, .. } = window;
         let escapes = tree.escapes();
@@ -224,7 +230,7 @@ impl<'p> Search<'p> {
         let twins = std::iter::successors(twin, |&earlier| window.tree.states[earlier].twin);
         let mut compared = 0;
         let dominant = twins.inspect(|_| compared += 1).find(|&earlier| window.tree.dominates(earlier, index, graph));
-        self.work += compared / COMPARISONS_PER_STEP;
+        self.uncounted += compared / COMPARISONS_PER_STEP;
         if let Some(dominant) = dominant {
             window.tree.states[index].same_as = Some(dominant);
             return true;

@@ -91,6 +91,8 @@ pub(super) struct State {
     /// A bit for each kind of access on the path, and for each since its last fence.
     pub(super) touched: u64,
     pub(super) unfenced: u64,
+    /// A bit for each message read on the path. Messages share bits.
+    pub(super) sources: u64,
     /// The bit of the access that it makes next, if that is on the graph.
     pub(super) next: u64,
     /// Whether the step read anything but a coherence-last write.
@@ -148,6 +150,7 @@ impl Tree {
         let mut longer = labels(b);
         // A dropped access could have raced, so the shorter path must make the same kind, no better protected.
         second.touched & !(first.touched | first.next) == 0
+            && (graph.is_some() || first.sources & !second.sources == 0)
             && second.unfenced & !(first.unfenced | first.next) == 0
             && (first.wrote == Wrote::Something) == (second.wrote == Wrote::Something)
             && labels(a).all(|ours| longer.any(|theirs| covers(ours, theirs)))

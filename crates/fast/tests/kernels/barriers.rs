@@ -42,7 +42,7 @@ fn collectives_pass_values() {
 #[test]
 fn activemask_need_not_be_full() {
     let body = "activemask.b32 %r0; vote.sync.ballot.b32 %r1, %lead, %r0; setp.ne.u32 %p0, %r1, %r0; @%p0 trap;";
-    twins(1, 32, body, "ok 4.", &[("%r1, %r0;", "%r1, -1;", "assertion")]);
+    twins(1, 32, body, "ok 9.", &[("%r1, %r0;", "%r1, -1;", "assertion")]);
     assert!(search(1, 32, body).assumptions.iter().any(|assumption| assumption.contains("activemask")));
 }
 
@@ -51,8 +51,6 @@ fn a_thread_that_exits_neither_holds_up_a_barrier_nor_is_ordered_by_it() {
     let body = "setp.ge.u32 %p0, %t, 40; st.shared.u32 [%s], %t; @%p0 ret; bar.sync 0; ld.shared.u32 %r1, [smem+4];
         st.u32 [%g], %r1;";
     twins(1, 96, body, "ok 1.", &[("smem+4", "smem+200", "race…has exited"), ("sync 0", "sync 0, 96", "hang")]);
-    let says_so = |block| search(1, block, body).assumptions.iter().any(|it| it.contains("exit without coming to it"));
-    assert_eq!([says_so(40), says_so(41), says_so(96)], [false, true, true]);
 }
 
 #[test]
@@ -99,9 +97,17 @@ fn an_mbarrier_orders_its_phases_at_any_size() {
 }
 
 #[test]
-fn what_is_not_checked_of_phases_is_printed() {
-    let assumes = |body| search(1, 1, body).assumptions.iter().any(|it| it.contains("mbarrier's token"));
-    assert!(assumes("mbarrier.init.shared.b64 [gate], 1;") && !assumes("bar.sync 0;"));
+fn a_token_is_good_for_two_phases_each_of_which_is_awaited() {
+    let lap = "mbarrier.arrive.shared.b64 %d1, [gate]; mbarrier.test_wait.shared.b64 %p0, [gate], %d1;";
+    let body = format!(
+        "mbarrier.init.shared.b64 [gate], 1; mbarrier.arrive.shared.b64 %d0, [gate];
+        mbarrier.test_wait.shared.b64 %p1, [gate], %d0; {lap} mbarrier.test_wait.shared.b64 %p2, [gate], %d1; @!%p2 trap;"
+    );
+    let broken = [
+        ("%p2, [gate], %d1", "%p2, [gate], %d0", "undefined…token"),
+        ("mbarrier.test_wait.shared.b64 %p1, [gate], %d0;", "", "undefined…before any wait"),
+    ];
+    twins(1, 1, &body, "ok", &broken);
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn a_barrier_joins_only_the_threads_that_meet_at_it() {
     let body = "bar.sync 0; st.u32 [y], %t;";
     let race = "0.0 st.u32 Unordered 0.1 st.u32";
     expect(1, 2, body, &["0.0 bar.sync Barrier 0.1 bar.sync", race, "0.1 st.u32 lacks Barrier"]);
-    expect(2, 1, body, &["0.0 st.u32 Unordered 1.0 st.u32"]);
+    expect(2, 1, &body.replace("%t", "%b"), &["0.0 st.u32 Unordered 1.0 st.u32"]);
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn an_assumption_that_was_given_is_not_advised() {
         notes.concat().matches("--assume").count()
     };
     let all = [Assumption::SameValueWrites, Assumption::ReplicatedWrites, Assumption::OrderingCollectives];
-    assert_eq!(advice(&Options::default()), 3);
+    assert_eq!(advice(&Options::default()), 1);
     assert_eq!(advice(&all.into_iter().fold(Options::default(), Options::assume)), 0);
 }
 

@@ -25,7 +25,9 @@ fn a_deadline_can_pass() {
             {expires} setp.lt.u32 %p1, %r1, 2000000000; @%p1 bra L; exit;
             E: ld.u32 %r2, [x]; st.u32 [%g], %r2;"
         );
-        twins(2, 1, &body, "ok 2.", &[("exit;", "trap;", "assertion"), ("exit;", "", "race")]);
+        twins(2, 1, &body, "ok 2.", &[("exit;", "", "race")]);
+        let strict = scopewise_fast::Options::default().strict(true);
+        crate::check_program(&crate::program(2, 1, &body.replace("exit;", "trap;")), &strict, "assertion");
     }
 }
 
@@ -39,7 +41,7 @@ fn a_bounded_loop_is_not_taken_for_a_deadline() {
 #[test]
 fn two_branches_on_one_clock_reading_prove_no_fault() {
     let body = "mov.u32 %r0, %clock; setp.lt.u32 %p0, %r0, 9; @%p0 ret; setp.lt.u32 %p0, %r0, 5; @%p0 trap;";
-    twins(1, 1, body, "inconclusive: two branches", &[("ret;", "ret; mov.u32 %r0, %clock;", "assertion")]);
+    twins(1, 1, body, "inconclusive: branches on a timer", &[("ret;", "ret; mov.u32 %r0, %clock;", "assertion")]);
 }
 
 #[test]
@@ -142,13 +144,8 @@ fn a_reader_that_counts_pulses_gets_more_laps_and_then_no_ok() {
 }
 
 #[test]
-fn the_schedules_that_were_not_tried_are_printed() {
-    let body = "L: st.relaxed.gpu.u32 [%g], 1; st.relaxed.gpu.u32 [%g], 0; ld.relaxed.gpu.u32 %r0, [y];
-        setp.eq.u32 %p0, %r0, 0; @%p0 bra L;";
-    let assumes = |threads| {
-        let findings = crate::search(1, threads, &format!("@%first st.relaxed.gpu.u32 [y], 1; {body}"));
-        assert!(findings.faults.is_empty() && findings.gaps.is_empty());
-        findings.assumptions.iter().any(|assumption| assumption.contains("in step"))
-    };
-    assert!(assumes(3) && !assumes(2));
+fn loops_that_write_are_in_doubt_only_if_they_can_hold_each_other_up() {
+    let body = "@%first st.relaxed.gpu.u32 [y], 1; L: st.relaxed.gpu.u32 [%g], 1; st.relaxed.gpu.u32 [%g], 0;
+        ld.relaxed.gpu.u32 %r0, [y]; setp.eq.u32 %p0, %r0, 0; @%p0 bra L;";
+    twins(1, 3, body, "ok", &[("[y], 1", "[z], 1", "hang")]);
 }

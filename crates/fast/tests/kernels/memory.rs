@@ -77,7 +77,7 @@ fn accesses_stay_inside_their_variables() {
 
 #[test]
 fn an_unknown_value_matters_only_where_it_decides() {
-    let body = "ld.shared.u32 %r0, [smem]; setp.eq.u32 %p0, %r0, 0; @%p0 bra A; st.u32 [x], %r0; A: st.u32 [y], %r0;";
+    let body = "mov.u32 %r0, %smid; setp.eq.u32 %p0, %r0, 0; @%p0 bra A; st.u32 [x], %r0; A: st.u32 [y], %r0;";
     let broken = [
         ("st.u32 [x], %r0", "trap", "inconclusive: a branch on an unknown value may lead to this assertion"),
         ("st.u32 [y], %r0", "trap", "assertion"),
@@ -97,7 +97,7 @@ fn a_parameter_that_never_becomes_an_address_is_no_pointer() {
 
 #[test]
 fn a_branch_on_an_unknown_value_that_only_computes_is_no_choice() {
-    let body = "sin.approx.f32 %f0, 0f3F800000; setp.gt.f32 %p0, %f0, 0f00000000; mov.u32 %r0, 1;
+    let body = "mov.b32 %f1, %t; sin.approx.f32 %f0, %f1; setp.gt.f32 %p0, %f0, 0f00000000; mov.u32 %r0, 1;
         @%p0 bra A; mov.u32 %r0, 2; A: st.u32 [%g], %r0;";
     twins(1, 256, body, "ok 1.", &[("[%g]", "[x]", "race")]);
 }
@@ -106,7 +106,7 @@ fn a_branch_on_an_unknown_value_that_only_computes_is_no_choice() {
 fn a_pointer_that_leaves_its_thread_or_block_is_not_passed_over() {
     let body = "cvta.local.u64 %d0, stack; st.u32 [%d0], %t; @%first st.u64 [x], %d0; bar.sync 0;
         ld.u64 %d1, [x]; ld.u32 %r0, [%d1]; st.u32 [%g], %r0;";
-    let escapes = "inconclusive: a pointer into a thread's local memory";
+    let escapes = "undefined: a pointer into the local memory of another thread";
     twins(
         1,
         2,
@@ -115,7 +115,4 @@ fn a_pointer_that_leaves_its_thread_or_block_is_not_passed_over() {
         &[("st.u64 [x], %d0", "atom.exch.b64 _, [x], %d0", escapes), ("[x], %d0", "[x], %g", "race")],
     );
     check(1, 1, "st.u64 [x], 0x200000007;", "ok");
-    let assumes = |body| search(1, 1, body).assumptions.iter().any(|it| it.contains("pointer into shared memory"));
-    assert!(assumes("cvta.shared.u64 %d0, smem; st.u64 [x], %d0;"));
-    assert!(!assumes("cvta.shared.u64 %d0, smem; st.shared.u64 [smem], %d0;"));
 }

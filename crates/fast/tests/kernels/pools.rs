@@ -13,7 +13,7 @@ fn commuting_atomics_are_one_execution() {
 #[test]
 fn orders_that_can_be_told_apart_are_all_searched() {
     check(1, 4, "atom.add.u32 %r0, [y], 1; st.u32 [%g], %r0;", "ok 24.");
-    let last = "st.volatile.u32 [y], %t; bar.sync 0; ld.u32 %r1, [y]; setp.eq.u32 %p0, %r1, 3; @%p0 trap;";
+    let last = "st.relaxed.gpu.u32 [y], %t; bar.sync 0; ld.u32 %r1, [y]; setp.eq.u32 %p0, %r1, 3; @%p0 trap;";
     twins(1, 3, last, "ok 6.", &[("%r1, 3", "%r1, 0", "assertion")]);
     let mixed = "@%first red.add.u32 [y], 1; @!%first red.or.b32 [y], 1; bar.sync 0; ld.u32 %r1, [y];
         setp.eq.u32 %p0, %r1, 3; @%p0 trap;";

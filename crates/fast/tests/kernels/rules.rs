@@ -159,3 +159,44 @@ fn one_run_shows_each_fault_once() {
     let kinds: Vec<_> = findings.faults.iter().map(|fault| fault.kind.name()).collect();
     assert_eq!(kinds, ["race", "race", "undefined"]);
 }
+
+#[test]
+fn a_buffer_that_is_worked_on_in_place_is_varied_too() {
+    let body = "ld.u32 %r0, [%g]; setp.ge.s32 %p0, %r0, 0; st.shared.u32 [%s], 1; @%p0 st.shared.u32 [%s], %r0;
+        bar.sync 0; xor.b32 %r1, %s, 4; ld.shared.u32 %r1, [%r1]; st.u32 [%g], %r1;";
+    twins(1, 8, body, "ok", &[("st.shared.u32 [%s], 1;", "", "inconclusive…may lead to this undefined")]);
+    let scratch = "st.u32 [%g], 1; bar.sync 0; ld.u32 %r0, [%g]; setp.eq.u32 %p0, %r0, 7;\n @%p0 st.u32 [y], %t;";
+    twins(1, 8, scratch, "ok", &[("%r0, 7", "%r0, 1", "race")]);
+}
+
+#[test]
+fn a_made_up_zero_does_not_hide_an_undefined_factor() {
+    let body = "st.shared.u32 [%s], 3; ld.shared.u32 %r0, [%s]; ld.u32 %r1, [%g]; mul.lo.u32 %r0, %r0, %r1;
+        red.add.u32 [y], %r0;";
+    twins(1, 2, body, "ok", &[("st.shared.u32 [%s], 3;", "", "undefined")]);
+}
+
+#[test]
+fn a_value_that_the_code_compares_with_is_tried() {
+    let body = "ld.u32 %r0, [%g]; setp.eq.s32 %p0, %r0, -100000; selp.u32 %r1, %s, %s, %p0; st.shared.u32 [%r1], %t;";
+    twins(1, 32, body, "ok", &[("%r1, %s, %s", "%r1, smem, %s", "race…compares with")]);
+}
+
+#[test]
+fn a_write_that_never_runs_is_not_hidden_by_another_on_its_line() {
+    let body = "setp.gt.u32 %p0, %t, 40; st.u32 [%g], 0; @%p0 st.u32 [%g+400], 1;";
+    assert_eq!([body, &body.replace("%g+400", "y")].map(|body| search(1, 32, body).unreached.len()), [0, 1]);
+}
+
+#[test]
+fn a_guess_may_be_stored_if_each_try_stores_anew() {
+    let swap = "atom.cas.b32 %r0, [y], %r1, %r2; setp.ne.u32 %p0, %r0, %r1; @%p0 bra again;";
+    let body = format!("add.u32 %r2, %t, 1; ld.u32 %r0, [y]; again: mov.u32 %r1, %r0; st.u32 [%g], %r1; {swap}");
+    harmless(1, 2, &body, "race");
+    check(
+        1,
+        2,
+        &body.replace("again: mov.u32 %r1, %r0; st.u32 [%g], %r1;", "st.u32 [%g], %r0; again: mov.u32 %r1, %r0;"),
+        "race",
+    );
+}

@@ -67,24 +67,26 @@ fn a_matrix_instruction_needs_its_whole_warp() {
 }
 
 #[test]
-fn a_fence_for_shared_memory_states_its_reach_in_a_cluster() {
-    let states = |body: &str, blocks: u32| {
+fn a_proxy_fence_for_its_own_block_may_not_reach_another() {
+    let body = "mapa.shared::cluster.u32 %r0, smem, 0; barrier.cluster.arrive; barrier.cluster.wait;
+        @!%lead st.shared::cluster.v4.u32 [%r0], {1, 2, 3, 4}; @!%lead fence.proxy.async.shared::cta;
+        barrier.cluster.arrive; barrier.cluster.wait; @!%lead ret; fence.proxy.async;
+        cp.async.bulk.global.shared::cta.bulk_group [x], [smem], 16; cp.async.bulk.commit_group;
+        cp.async.bulk.wait_group 0;";
+    let theirs = body.replace("ret; fence.proxy.async;", "ret;");
+    let none = theirs.replace("@!%lead fence.proxy.async.shared::cta;", "");
+    for (body, expected) in [(body, "ok"), (&theirs, "inconclusive: the only proxy fence"), (&none, "race")] {
         let mut program = program(2, 1, body);
-        program.launches[0].cluster[0] = blocks;
-        program.threads.iter_mut().for_each(|thread| thread.placement.cluster /= blocks);
-        let findings = search(&program, &Options::default(), &Progress::default());
-        findings.assumptions.iter().any(|assumption| assumption.contains("shared memory"))
-    };
-    for fence in ["fence.proxy.async.shared::cta;", "fence.release.sync_restrict::shared::cta.cluster;"] {
-        assert!(states(fence, 2) && !states(fence, 1), "{fence}");
+        program.launches[0].cluster[0] = 2;
+        program.threads.iter_mut().for_each(|thread| thread.placement.cluster = 0);
+        check_program(&program, &Options::default(), expected);
     }
-    assert!(!states("fence.proxy.async;", 2));
 }
 
 #[test]
 fn a_block_outlives_its_bulk_copies() {
-    let body = "cp.async.bulk.global.shared::cta.bulk_group [%g], [smem], 16; cp.async.bulk.commit_group;
-        cp.async.bulk.wait_group.read 0;";
+    let body = "st.shared.v4.u32 [smem], {1, 2, 3, 4}; fence.proxy.async;
+        cp.async.bulk.global.shared::cta.bulk_group [%g], [smem], 16; cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;";
     twins(1, 1, body, "ok", &[("read 0", "read 1", "undefined: a block can exit")]);
 }
 
@@ -154,8 +156,8 @@ fn the_number_of_jobs_changes_nothing() {
 fn replicated_writes_are_those_of_one_instruction_in_one_block() {
     use Assumption::{ReplicatedWrites, SameValueWrites};
     let races = |grid, body: &str, assumptions: &[Assumption]| {
-        let options = assumptions.iter().copied().fold(Options::default(), Options::assume);
-        let body = format!("sin.approx.f32 %f0, 0f3F800001; {body}");
+        let options = assumptions.iter().copied().fold(Options::default().strict(true), Options::assume);
+        let body = format!("mov.b32 %f0, %t; sin.approx.f32 %f0, %f0; {body}");
         let findings = search(&program(grid, 2, &body), &options, &Progress::default());
         assert!(findings.gaps.is_empty() && findings.faults.iter().all(|fault| fault.kind == FaultKind::Race));
         !findings.faults.is_empty()
@@ -180,7 +182,8 @@ fn replicated_writes_are_those_of_one_instruction_in_one_block() {
 #[test]
 fn an_assumption_excuses_only_what_it_names() {
     let run = |body: &str, assumption| {
-        let findings = search(&program(1, 2, body), &Options::default().assume(assumption), &Progress::default());
+        let options = Options::default().strict(true).assume(assumption);
+        let findings = search(&program(1, 2, body), &options, &Progress::default());
         assert!(findings.gaps.is_empty() && findings.assumptions.len() > 1);
         findings.faults.first().map(|fault| fault.kind)
     };

@@ -69,7 +69,7 @@ fn launches() {
 fn ptx_files() {
     limit(100, "nested", |depth| ptx("", &nested(depth - 1, "{", "", "}")));
     limit(100, "nested", |depth| ptx("", &format!("mov.b64 r, {};", nested(depth, "(", "1", ")"))));
-    limit(227 << 10, "shared memory", |bytes| ptx(&format!(".shared .b8 s[{bytes}];"), "mov.b64 r, s;"));
+    limit(48 << 10, "shared memory", |bytes| ptx(&format!(".shared .b8 s[{bytes}];"), "mov.b64 r, s;"));
     limit(512 << 10, "local memory", |bytes| ptx("", &format!(".local .b8 l[{bytes}];")));
     limit(16_384, "local variables", |count| ptx("", &each(count, |i| format!(".local .b8 l{i};"))));
     limit(1 << 38, "256 GiB", |bytes| ptx(&format!(".global .b8 g[{bytes}];"), ""));

@@ -66,12 +66,22 @@ impl Buffer {
     pub fn any_size() -> Buffer {
         Buffer { name: None, bytes: None, contents: Vec::new(), fill: Fill::Repeat(vec![0]), element: None }
     }
+
+    /// Whether nothing is said of what it holds.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.contents.is_empty() && self.fill == Buffer::any_size().fill
+    }
 }
 
 impl Arg {
     /// A number, whose type the parameter decides.
     pub fn number(number: Number) -> Arg {
         Arg { text: number.to_string(), form: Form::Number(number) }
+    }
+
+    /// A new buffer of any size.
+    pub(crate) fn buffer() -> Arg {
+        Arg { text: "buf".to_owned(), form: Form::Fields(vec![Field::Buffer(Buffer::any_size())]) }
     }
 
     /// A pointer to so many bytes into the buffer of this name.

@@ -131,7 +131,9 @@ impl<'a> Chooser<'a> {
                 let declared = Some(self.max_threads() as u32).filter(|&threads| threads < 1024);
                 declared.into_iter().chain([128, 256, 512, 1024]).map(|x| [x, 1, 1]).collect()
             }
-            [true, true, false] => vec![[16, 16, 1], [32, 32, 1], [32, 8, 1], [32, 4, 1], [32, 2, 1], [8, 8, 1]],
+            [true, true, false] => {
+                vec![[16, 16, 1], [32, 32, 1], [32, 16, 1], [32, 8, 1], [32, 4, 1], [32, 2, 1], [8, 8, 1]]
+            }
             [true, true, true] => vec![[8, 8, 4], [8, 8, 8]],
             axes @ ([true, _, _] | [_, true, _] | [_, _, true]) => vec![spread(256, axes)],
             _ => Vec::new(),
@@ -144,6 +146,12 @@ impl<'a> Chooser<'a> {
             all.extend((is_valid && !all.contains(&sizes)).then_some(sizes));
         }
         all.split_off(1)
+    }
+
+    /// Four warps, for code that is meant for any number and has them meet. With two, a tree has no step between warps.
+    pub fn wider(&self) -> Option<Sizes> {
+        let wanted = [4 * u32::from(self.kernel.lanes), 1, 1];
+        self.larger().into_iter().find(|sizes| self.reads.adapts && self.reads.warps && sizes.block == wanted)
     }
 
     /// Those of `sizes` that are our choice: neither the user nor the kernel settles them, and the code reads them.

@@ -18,6 +18,8 @@ pub struct Reads {
     pub(crate) lanes: bool,
     /// Whether the warps of a block do.
     pub(crate) warps: bool,
+    /// Whether it reads the size of its block, and so may be meant for any.
+    pub adapts: bool,
     size_checks: BTreeSet<u32>,
 }
 
@@ -189,7 +191,7 @@ impl Reads {
                 _ => {}
             }
         }
-        let own = written_out(body) & uses.any;
+        let own = written_out(body) & INDICES & uses.any;
         // Calls share registers, which blurs the flow in code that is not optimised. Line information is surer.
         let flattened = [AXES << BLOCK, AXES << GRID].into_iter().filter(|&axes| own != 0 && uses.any & axes == axes);
         uses.apart = uses.apart & !flattened.sum::<Sources>() | own;
@@ -198,6 +200,9 @@ impl Reads {
             let [_, y, z] = uses.axes(CLUSTER);
             reads.cluster = [uses.apart >> CLUSTER & 1 != 0 || !(y || z), y, z];
         }
+        // A library multiplies the indices along other axes by the size, which shows nothing.
+        reads.adapts = written_out(body) & AXES << (BLOCK + SIZE) != 0
+            || uses.apart & AXES << (BLOCK + SIZE) != 0 && uses.any & AXES << BLOCK != AXES << BLOCK;
         reads.size_checks = size_checks(body, &flow);
         reads
     }
@@ -208,7 +213,7 @@ impl Reads {
     }
 }
 
-/// The indices that are read in the kernel's own file, and so not by a library.
+/// The indices and sizes that are read in the kernel's own file, and so not by a library.
 fn written_out(body: &Body) -> Sources {
     let specials = body.instrs.iter().filter_map(|instr| match instr.op {
         Op::Special { special, .. } => Some((special, instr.site)),
@@ -222,7 +227,7 @@ fn written_out(body: &Body) -> Sources {
         let frames = body.sites.get(site.0 as usize).map_or(&[][..], |site| &site.frames);
         !of_clusters.contains(site) && !frames.is_empty() && frames.iter().all(|place| Some(&place.file) == file)
     });
-    own.fold(0, |all, (special, _)| all | sources(special) & INDICES)
+    own.fold(0, |all, (special, _)| all | sources(special))
 }
 
 /// The lines of the failures whose nearest branches depend on the launch alone.

@@ -90,6 +90,9 @@ impl<'a> Lowerer<'a, '_> {
             bytes,
             align: variable.align.max(shape.align),
             contents: is_defined.then_some(&[]),
+            awaits_host: variable.externally_initialized
+                && storage == Storage::Constant
+                && matches!(variable.initialiser, Some(Value::Zero | Value::Undefined)),
         };
         let placed = self.layout.variable(id as u32, &described);
         let (base, is_new) = placed.map_err(|error| InputError { line: Some(global.line), ..error })?;

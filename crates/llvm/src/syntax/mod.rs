@@ -56,6 +56,7 @@ pub enum GlobalKind {
 pub struct Variable {
     pub space: u32,
     pub constant: bool,
+    pub externally_initialized: bool,
     pub ty: TypeId,
     pub align: u64,
     /// `None` if it is defined elsewhere.

@@ -117,12 +117,13 @@ impl<'t> Parser<'t> {
         let (id, line) = (self.global_id(name), self.line);
         self.advance()?;
         self.expect('=')?;
-        let (mut space, mut external) = (0, false);
+        let (mut space, mut external, mut externally_initialized) = (0, false, false);
         let keyword = loop {
             match self.token {
                 Token::Word("global" | "constant" | "alias" | "ifunc") => break self.word("")?,
                 Token::Word("addrspace") => space = self.address_space()?,
                 Token::Word("external" | "extern_weak") => external = self.advance().map(|_| true)?,
+                Token::Word("externally_initialized") => externally_initialized = self.advance().map(|_| true)?,
                 Token::Word(_) | Token::Mark('(') if self.on_same_line() => self.skip()?,
                 _ => return self.expected("`global` or `constant`"),
             }
@@ -142,7 +143,8 @@ impl<'t> Parser<'t> {
         while self.on_same_line() {
             if self.eat_word("align")? { align = self.alignment()? } else { self.skip()? }
         }
-        let variable = Variable { space, constant: keyword == "constant", ty, align, initialiser };
+        let variable =
+            Variable { space, constant: keyword == "constant", externally_initialized, ty, align, initialiser };
         self.define(id, line, GlobalKind::Variable(variable))
     }
 

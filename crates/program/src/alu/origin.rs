@@ -31,8 +31,15 @@ pub(super) fn of(alu: Alu, src: &[Value; 4], result: Value) -> Origin {
         _ if result.unknown == 0 => Origin::Plain,
         _ if let Some(garbage) = Garbage::among(*src) => super::garbage::of(alu, src, garbage, result),
         _ if alu == Alu::Unknown => Origin::Plain,
+        // Passing a value to a function that is not inlined must not change its name.
+        _ if is_copy(alu, src[0], result) => src[0].origin,
         _ => name(alu, src).map_or(Origin::Plain, Origin::named),
     }
+}
+
+fn is_copy(alu: Alu, from: Value, to: Value) -> bool {
+    matches!((alu, from.origin), (Alu::Unpack { at: 0, .. }, Origin::Named(_)))
+        && (from.bits, from.unknown) == (to.bits, to.unknown)
 }
 
 /// A digest of the operation and its operands, in which those that commute are in no order. That is how the lanes of a

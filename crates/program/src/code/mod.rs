@@ -9,10 +9,12 @@ mod liveness;
 mod operands;
 mod params;
 mod roles;
+mod roots;
 mod slice;
 mod waiting;
 
-use crate::{Instr, Op, Pc, Reg, Site, SiteId, Space};
+use crate::alu::{Alu, Float, FloatOp};
+use crate::{Instr, Op, Operand, Pc, Reg, Site, SiteId, Space};
 use flow::Flow;
 pub use identity::Anonymity;
 pub use roles::Role;
@@ -55,6 +57,7 @@ pub struct Code {
     bypasses: divergence::Bypasses,
     /// For each block, whether all that can follow it is a failure.
     doomed: Vec<bool>,
+    is_unoptimised: bool,
 }
 
 impl Code {
@@ -106,9 +109,15 @@ impl Code {
             traits,
             bypasses,
             doomed,
+            is_unoptimised: false,
             flow,
             instrs,
         }
+    }
+
+    /// The same, known to have no unrolled loops or not.
+    pub fn unoptimised(self, is_unoptimised: bool) -> Code {
+        Code { is_unoptimised, ..self }
     }
 
     /// The instructions, by [`Pc`].
@@ -134,6 +143,21 @@ impl Code {
     /// Whether `pc` is in a loop that goes on or ends as other threads decide.
     pub fn is_in_waiting_loop(&self, pc: Pc) -> bool {
         self.enclosing_loop(pc).is_some_and(|id| self.flow.waiting_loops.contains(&id))
+    }
+
+    /// The same, or whether the branch after `pc` can lead to such a loop, as when its first lap is copied.
+    pub fn may_wait_by(&self, pc: Pc) -> bool {
+        self.is_in_waiting_loop(pc) || (!self.flow.waiting_loops.is_empty() && matches!(self.rejoin(pc), Rejoin::Never))
+    }
+
+    /// The constants in the last few comparisons before `pc`.
+    pub fn compared_before(&self, pc: Pc) -> impl Iterator<Item = u64> {
+        const NEAR: usize = 16;
+        let comparisons = self.instrs[..pc as usize].iter().rev().take(NEAR).filter_map(|instr| match instr.op {
+            Op::Alu { alu: Alu::Setp(..) | Alu::Float(Float { op: FloatOp::Setp(..), .. }), src, .. } => Some(src),
+            _ => None,
+        });
+        comparisons.flatten().filter_map(|operand| if let Operand::Imm(bits) = operand { Some(bits) } else { None })
     }
 
     /// The size of the registers of a thread.
@@ -198,7 +222,8 @@ impl Code {
         Some(guard.when != fails_if_run)
     }
 
-    /// Whether the store at `pc` may be for the padding of a struct: its statement also stores a wider member.
+    /// Whether the store at `pc` may be for the padding of a struct: its statement also stores a wider member. Where no
+    /// loop is unrolled, any other store of the statement shows that.
     pub(crate) fn may_store_padding(&self, pc: Pc) -> bool {
         const NEAR: usize = 256;
         let store = |pc: usize| match self.instrs[pc].op {
@@ -210,7 +235,8 @@ impl Code {
         let Some((base, bytes)) = store(pc as usize) else { return false };
         let near = self.flow.range(self.flow.block_of(pc)).filter(|other| other.abs_diff(pc as usize) < NEAR);
         near.filter(|&other| self.site(other as Pc).frames == self.site(pc).frames)
-            .any(|other| store(other).is_some_and(|theirs| theirs.0 == base && theirs.1 > bytes))
+            .filter_map(|other| store(other).filter(|_| other != pc as usize))
+            .any(|theirs| self.is_unoptimised || (theirs.0 == base && theirs.1 > bytes))
     }
 
     /// The registers that an arm of `branch` may set and that matter once the arms have rejoined.

@@ -30,6 +30,8 @@ pub(super) struct Traits {
     is_beside_collective: bool,
     /// Whether it is a strong access whose address was rounded down to its size.
     is_rounded: bool,
+    is_retried: bool,
+    roots: u32,
 }
 
 impl Code {
@@ -37,6 +39,16 @@ impl Code {
     #[inline]
     pub fn role(&self, pc: Pc) -> Role {
         self.traits[pc as usize].role
+    }
+
+    /// Whether the store at `pc` is made anew each time that a compare-and-swap fails.
+    pub(crate) fn is_retried(&self, pc: Pc) -> bool {
+        self.traits[pc as usize].is_retried
+    }
+
+    /// A bit for each parameter or variable that the address at `pc` may be computed from. They may share bits.
+    pub fn roots(&self, pc: Pc) -> u32 {
+        self.traits[pc as usize].roots
     }
 
     /// Whether a vendor's library itself wrote the instruction at `pc`.
@@ -63,14 +75,19 @@ pub(super) fn traits(instrs: &[Instr], sites: &[Site], flow: &Flow, doomed: &[bo
         _ => sites[instrs[pc].site.0 as usize].library_call(),
     };
     let collectives = (0..instrs.len()).filter(|&pc| matches!(instrs[pc].op, Op::Warp { .. }));
-    let with_collective: HashSet<&[Place]> = collectives.filter_map(call).collect();
+    let with_collective: HashSet<(&str, &[Place])> = collectives.filter_map(call).collect();
     for (pc, traits) in traits.iter_mut().enumerate() {
         let call = call(pc);
         (traits.is_vendors, traits.is_beside_collective) =
-            (call.is_some(), call.is_some_and(|it| with_collective.contains(it)));
+            (call.is_some(), call.is_some_and(|it| with_collective.contains(&it)));
+    }
+    for (traits, roots) in traits.iter_mut().zip(super::roots::of(instrs, registers)) {
+        traits.roots = roots;
     }
     if instrs.iter().any(|instr| instr.op.access().is_some_and(|access| access.is_strong())) {
-        Flows::new(instrs, flow, doomed, registers).assign_roles(&mut traits);
+        let flows = Flows::new(instrs, flow, doomed, registers);
+        flows.assign_roles(&mut traits);
+        flows.find_retries(&mut traits);
     }
     traits
 }
@@ -149,6 +166,21 @@ impl<'a> Flows<'a> {
             } else if !self.carries_data(pc) {
                 traits[pc].role = Role::Poll;
             }
+        }
+    }
+
+    /// A compiler may copy the first lap of the loop, so all stores to that address count.
+    fn find_retries(&self, traits: &mut [Traits]) {
+        let block = |pc: usize| self.flow.block_of(pc as Pc);
+        let is_swap = |&pc: &usize| matches!(self.instrs[pc].op, Op::Atomic { rmw: Rmw::CompareExchange, .. });
+        for swap in (0..self.instrs.len()).filter(is_swap).filter(|&pc| self.flow.cycle[block(pc)].is_some()) {
+            let (_, mut laps) = self.influence(swap, true);
+            laps.retain(|&other| self.flow.cycle[other] == self.flow.cycle[block(swap)]);
+            let moves = |reg: &Reg| self.definitions[reg.0 as usize].iter().any(|&pc| laps.contains(&block(pc)));
+            let stays = |&pc: &usize| self.addresses[pc].as_ref().is_some_and(|it| !it.inputs.iter().any(moves));
+            let is_store = |&pc: &usize| matches!(self.instrs[pc].op, Op::Store { .. });
+            let stores = laps.iter().flat_map(|&other| self.flow.range(other)).filter(is_store).filter(stays);
+            stores.flat_map(|pc| self.peers(pc)).copied().filter(is_store).for_each(|pc| traits[pc].is_retried = true);
         }
     }
 

@@ -63,8 +63,12 @@ impl Thread<'_> {
         if local && !(matches!(op, Op::Atomic { .. }) && self.has_local_atomics(access)) {
             return self.access_local(address, access, address_dep, deps).map(|()| None);
         }
-        let swaps = matches!(op, Op::Atomic { rmw: Rmw::CompareExchange, .. });
-        let (mut data_dep, usage) = (Dep::NONE, if swaps { Usage::Swap(address) } else { Usage::Store });
+        let usage = match op {
+            Op::Atomic { rmw: Rmw::CompareExchange, .. } => Usage::Swap(address),
+            Op::Store { .. } if self.code.is_retried(self.pc) => Usage::Draft,
+            _ => Usage::Store,
+        };
+        let mut data_dep = Dep::NONE;
         let mut data = |halves: [Operand; 2]| {
             let halves = halves.map(|operand| self.operand(operand));
             for half in halves {

@@ -201,6 +201,10 @@ impl Thread<'_> {
             Op::Alu { alu, dst, ref src } => {
                 let src = src.map(|operand| self.operand(operand));
                 let dep = src.iter().fold(Dep::NONE, |dep, value| deps.union(dep, value.dep));
+                // A made-up zero may be all that keeps an undefined operand out of the result.
+                if dep.marks().has(Marks::INVENTED) && src.iter().any(|value| value.undefined() != 0) {
+                    self.coverage.inspect(|coverage| coverage.note_steering(self.pc, Marks::INVENTED));
+                }
                 self.regs[dst.0 as usize] = Value { dep, ..alu.apply(&src, deps) };
             }
             Op::Select { dst, cond, yes, no } => {

@@ -30,6 +30,8 @@ pub struct Unit {
     pub target: u32,
     /// The whole of that name, such as `sm_90a`.
     pub arch: String,
+    /// Whether `.target` says `debug`.
+    pub is_debug: bool,
     /// The lines of each `.visible` or `.weak` declaration, with its body, in order.
     exported: Vec<std::ops::RangeInclusive<u32>>,
     /// Whether it says `.address_size 32`.

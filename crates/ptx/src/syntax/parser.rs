@@ -70,6 +70,7 @@ impl<'a> Parser<'a> {
             number.trim_end_matches(['a', 'f']).parse().ok()
         };
         let target = names.iter().find_map(|name| Some((number(name)?, (*name).to_owned())));
+        self.unit.is_debug = names.contains(&"debug");
         (self.unit.target, self.unit.arch) =
             target.ok_or_else(|| InputError::at(line, "`.target` names no architecture such as sm_90"))?;
         Ok(())

@@ -94,7 +94,7 @@ fn groups_and_proxy_fences_keep_their_kind() {
         Fence::Commit(Completion::BulkGroup),
         Fence::WaitGroups { kind: Completion::BulkGroup, pending: 2, reads_only: true },
         Fence::AsyncProxy(Spaces::Global),
-        Fence::AsyncProxy(Spaces::Shared),
+        Fence::OwnAsyncProxy,
         Fence::Proxy(Proxy::Async),
     ];
     assert_eq!(events(body), expected.map(Event::Fence));

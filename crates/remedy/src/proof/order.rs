@@ -162,8 +162,9 @@ impl View<'_> {
     pub(super) fn proxy_doubt(self, pc: usize) -> Option<&'static str> {
         let body = self.body;
         let has_proxies = body.accesses().any(|it| body.op(it).access().is_some_and(|it| it.proxy != Proxy::Generic));
-        let is_idle =
-            self.is_alone && !has_proxies && matches!(body.op(pc), Op::Fence(Fence::Proxy(_) | Fence::AsyncProxy(_)));
+        let is_idle = self.is_alone
+            && !has_proxies
+            && matches!(body.op(pc), Op::Fence(Fence::Proxy(_) | Fence::AsyncProxy(_) | Fence::OwnAsyncProxy));
         let stands_in = |it: usize| body.op(it) == body.op(pc) && !self.is_removed(it);
         let acts = |&it: &usize| {
             body.is_access(it) || matches!(body.op(it), Op::Barrier { .. } | Op::Warp { .. } | Op::Unsupported(_))

@@ -24,13 +24,16 @@ pub struct Trial {
 #[derive(Default)]
 pub struct Account {
     assumptions: Vec<String>,
-    gap: Option<Gap>,
+    gaps: Vec<Gap>,
+    /// For each fault.
+    note: Option<String>,
 }
 
 impl Account {
     pub fn add_to(self, findings: &mut Findings) {
         findings.assumptions.splice(..0, self.assumptions);
-        findings.gaps.extend(self.gap);
+        findings.gaps.extend(self.gaps);
+        findings.faults.iter_mut().for_each(|fault| fault.notes.extend(self.note.clone()));
     }
 }
 
@@ -61,15 +64,17 @@ pub fn settle(
     let trial = match (outgrown, overlap) {
         (Some(_), _) => ladder.shrink(first),
         (None, Some(_)) => ladder.narrow(first),
-        (None, None) => ladder.reach(first),
+        (None, None) => ladder.widen(ladder.reach(first)),
     };
-    let mut trial = ladder.grow(trial);
+    let (mut trial, doubt) = ladder.grow(trial);
     if ladder.stopped.get() && ladder.outgrown(&trial).is_some() {
         // There was no time to learn whether the size is to blame.
         trial.findings.faults.clear();
         trial.findings.stopped = true;
     }
-    let account = account(chooser, trial.sizes, cause.filter(|_| trial.sizes != sizes).map(|cause| (sizes, cause)));
+    let cause = cause.filter(|_| trial.sizes != sizes && doubt.is_none());
+    let mut account = account(chooser, trial.sizes, cause.map(|cause| (sizes, cause)));
+    account.gaps.extend(doubt);
     (trial, account)
 }
 
@@ -82,10 +87,13 @@ struct Ladder<'a> {
     stopped: Cell<bool>,
 }
 
-/// A fault that a launch too small for its kernel can have: nobody fills the rest of a tile, or comes to a barrier.
+/// A fault that a launch too small for its kernel can have: nobody fills the rest of a tile, or comes to a barrier, or a
+/// library that is instantiated for more threads races with itself.
 fn suspect(trial: &Trial) -> Option<&Fault> {
-    let is_suspect =
-        |fault: &&Fault| matches!(fault.kind, FaultKind::Undefined | FaultKind::Hang | FaultKind::Assertion);
+    let is_suspect = |fault: &&Fault| match fault.kind {
+        FaultKind::Race => fault.culprits.iter().all(|step| step.site.library_call().is_some()),
+        kind => matches!(kind, FaultKind::Undefined | FaultKind::Hang | FaultKind::Assertion),
+    };
     trial.findings.faults.iter().find(is_suspect)
 }
 
@@ -180,20 +188,43 @@ impl Ladder<'_> {
         best
     }
 
-    /// A larger launch, if it is rid of the faults that may be due to a small one.
-    fn grow(&self, trial: Trial) -> Trial {
+    /// A wider block, if it has a race that this one is too narrow for.
+    fn widen(&self, trial: Trial) -> Trial {
+        let is_clean = trial.findings.faults.is_empty() && trial.findings.gaps.is_empty();
+        let wider = self.chooser.wider().filter(|&wider| is_clean && threads(wider) > threads(trial.sizes));
+        let races = |other: &Trial| {
+            let has_race = other.findings.faults.iter().any(|fault| fault.kind == FaultKind::Race);
+            has_race && suspect(other).is_none() && overlap(other).is_none() && self.outgrown(other).is_none()
+        };
+        self.trials(wider).find(races).unwrap_or(trial)
+    }
+
+    /// A larger launch, if it is rid of the faults that may be due to a small one. Code that reads the size of its block
+    /// may be meant for the smaller one too, so there the fault is left as a doubt.
+    fn grow(&self, trial: Trial) -> (Trial, Option<Gap>) {
         let is_outgrown = self.outgrown(&trial).is_some();
         if suspect(&trial).is_none() && !is_outgrown {
-            return trial;
+            return (trial, None);
         }
         // These show in any execution. Others may only seem to be gone, where a search is cut short.
         let is_plain = is_outgrown || suspect(&trial).is_some_and(|fault| fault.kind == FaultKind::Undefined);
         let is_rid = |other: &Trial| {
-            suspect(other).is_none() && self.outgrown(other).is_none() && (is_plain || other.findings.gaps.is_empty())
+            // The contents that show the fault may only have been dropped, for overrunning something.
+            let drops_more = !is_outgrown && other.findings.dropped_contents > trial.findings.dropped_contents;
+            let is_complete = is_plain || other.findings.gaps.is_empty();
+            suspect(other).is_none() && self.outgrown(other).is_none() && is_complete && !drops_more
         };
         let others = self.chooser.larger().into_iter().filter(|&sizes| sizes != trial.sizes);
         let rid = self.trials(others).find(is_rid).or_else(|| self.exact(trial.sizes).filter(is_rid));
-        rid.unwrap_or(trial)
+        let Some(rid) = rid else { return (trial, None) };
+        let is_in_doubt = self.chooser.reads().adapts && !is_outgrown && rid.sizes.block != trial.sizes.block;
+        let doubt = suspect(&trial).filter(|_| is_in_doubt && rid.findings.faults.is_empty()).map(|fault| {
+            let [small, large] = [trial.sizes, rid.sizes].map(|sizes| options(&self.chooser.chosen(sizes)));
+            let message = format!("with `{small}`, but not with `{large}`, {}", fault.message);
+            let help = "pass --block with the size that the kernel is launched with".to_owned();
+            Gap { message, culprits: fault.culprits.clone(), help: Some(help) }
+        });
+        (rid, doubt)
     }
 
     /// The longest row of threads that fits, if it lies between two that were tried, as for an array of 96.
@@ -215,9 +246,12 @@ impl Ladder<'_> {
     }
 }
 
+fn options(chosen: &[Chosen]) -> String {
+    chosen.iter().map(Chosen::option).collect::<Vec<_>>().join(" ")
+}
+
 /// `rejected` is the first choice, with its fault, if that is why `sizes` were taken instead.
 fn account(chooser: &Chooser<'_>, sizes: Sizes, rejected: Option<(Sizes, String)>) -> Account {
-    let options = |chosen: &[Chosen]| chosen.iter().map(Chosen::option).collect::<Vec<_>>().join(" ");
     let chosen = chooser.chosen(sizes);
     let why = rejected.map(|(first, cause)| format!("with `{}`, {cause}", options(&chooser.chosen(first))));
     let subject = if chosen.len() == 1 { "a size that was" } else { "sizes that were" };
@@ -235,5 +269,6 @@ fn account(chooser: &Chooser<'_>, sizes: Sizes, rejected: Option<(Sizes, String)
         culprits: Vec::new(),
         help: Some(format!("pass --{} with the size that the kernel is for, and buffers to match", size.what)),
     });
-    Account { assumptions, gap }
+    let note = format!("this is with `{}`, which we chose; the kernel may be made for another size", options(&chosen));
+    Account { assumptions, gaps: Vec::from_iter(gap), note: Some(note) }
 }

@@ -5,6 +5,7 @@ mod c_litmus;
 #[cfg(unix)]
 mod compiler;
 mod completions;
+mod contents;
 mod explain;
 mod library;
 mod litmus;

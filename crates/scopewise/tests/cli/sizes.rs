@@ -158,3 +158,25 @@ fn a_larger_block_is_taken_if_it_runs_more_lines() {
     check(&late("st.global.u32 [%a+4096], %x;"), "").expect(0, &["block 128,"]);
     check(&late("st.global.u32 [%out+4096], %x;"), "").expect(1, &["fault[race]", "block 128,"]);
 }
+
+#[test]
+fn code_for_any_block_is_in_doubt_if_only_a_larger_one_is_right() {
+    let body = |value| {
+        let read = "bar.sync 0; ld.shared.u32 %r, [s+508];";
+        format!(".shared .align 4 .b8 s[512]; {OWN_SHARED} {read} add.u32 %r, %r, {value}; st.global.u32 [%a], %r;")
+    };
+    check(&kernel("", "x=tid.x", &body("1")), "").expect(0, &["block 128,"]);
+    let doubt = "with `--block 64`, but not with `--block 128`, an undefined value";
+    check(&kernel("", "x=tid.x y=ntid.x", &body("%y")), "").expect(3, &[doubt]);
+}
+
+#[test]
+fn code_for_any_block_gets_four_warps_too() {
+    let body = |slot| {
+        format!(
+            "bar.sync 0; and.b32 %r, %x, {slot}; mad.wide.u32 %a, %r, 4, %out; add.u32 %r, %x, %y; st.global.u32 [%a], %r;"
+        )
+    };
+    check(&kernel("", "x=tid.x y=ntid.x", &body(63)), "").expect(1, &["fault[race]", "`--block 128`, which we chose"]);
+    check(&kernel("", "x=tid.x y=ntid.x", &body(127)), "").expect(0, &["block 64,"]);
+}
