@@ -285,7 +285,7 @@ pub enum Source {
 
 /// One entry of an execution's trace: a thread's `Memory`, `Fence` or `Barrier` event, listed in each thread's order.
 ///
-/// A barrier is listed when the thread arrives.
+/// A barrier or a warp collective is listed when the thread arrives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TraceEvent {
     /// The thread.

@@ -14,7 +14,8 @@ fn every_hip_kernel_gets_its_labelled_verdict() -> Result<()> {
             wrong.push(format!("{name} from clang {version}: expected {}, got {}", label.expect, summary(report)));
         }
         // The newest fixture has line tables.
-        let fault = &reports[reports.len() - 1]["faults"][0];
+        let report = &reports[reports.len() - 1];
+        let fault = &report[if report["verdict"] == "inconclusive" { "gaps" } else { "faults" }][0];
         let own = [source.clone(), source.with_file_name("atomic_ref.h")];
         if label.expect != "ok" && !own.iter().any(|file| fault["locations"][0]["file"] == file.to_str().unwrap()) {
             wrong.push(format!("{name}: the fault is not shown in the source: {fault}"));

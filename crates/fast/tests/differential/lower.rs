@@ -181,13 +181,7 @@ fn lower(statement: &Statement, amd: &Amd, instrs: &mut Vec<Instr>) {
             }
             let [mask, b, c] = [mask, rest[0], rest[1]].map(|it| Operand::Imm(it.into()));
             let result = register.map_or(scratch(instrs), Reg);
-            emit(instrs, Op::Warp { dst: [Some(result), None], op, mask, src: [a, b, c] });
-            // The lanes of a kernel share their code, so each has the uses that others make of the result.
-            // This one never runs, since every thread here has a `%tid.x` of 0.
-            let never = scratch(instrs);
-            emit(instrs, Op::Special { dst: never, special: Special::Tid(0) });
-            let op = Op::Output { src: [result.into()].into() };
-            return instrs.push(Instr { guard: Some(Guard { reg: never, when: true }), op, site: SiteId(0) });
+            return emit(instrs, Op::Warp { dst: [Some(result), None], op, mask, src: [a, b, c] });
         }
         Statement::Volatile(ref access) => {
             lower(access, amd, instrs);

@@ -200,3 +200,11 @@ fn a_guess_may_be_stored_if_each_try_stores_anew() {
         "race",
     );
 }
+
+#[test]
+fn volatile_data_races_when_another_lane_stores_it() {
+    let body = "@!%lead st.volatile.u32 [y], 1; @!%lead ret; @%first bra giver;
+        shfl.sync.idx.b32 %r1, 0, 0, 31, 3; st.u32 [z], %r1; ret;
+        giver: ld.volatile.u32 %r0, [y]; shfl.sync.idx.b32 %r2, %r0, 0, 31, 3;";
+    twins(2, 2, body, "race", &[("[z], %r1", "[z], 1", "ok")]);
+}

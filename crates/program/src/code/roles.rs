@@ -202,7 +202,8 @@ impl<'a> Flows<'a> {
             for instr in self.users[reg.0 as usize].iter().map(|&pc| &self.instrs[pc]) {
                 let mut is_operand = false;
                 Instr { guard: None, ..instr.clone() }.for_each_use(|used| is_operand |= used == reg);
-                if instr.op.is_pure() || matches!(instr.op, Op::Warp { .. } | Op::Barrier { .. }) {
+                // What goes into a collective may come out at another instruction, in another lane.
+                if instr.op.is_pure() {
                     instr.for_each_def(|def| todo.extend(seen.insert(def).then_some(def)));
                 } else if is_operand {
                     return true;
