@@ -46,7 +46,8 @@ impl Search<'_> {
         // The word that holds a small atomic object may reach past the variable.
         let covers_neighbours =
             access.is_strong() && (request.part.is_some() || program.launch(thread).code.covers_neighbours(pc));
-        let in_part = || (address..address + u64::from(access.bytes)).find_map(|byte| program.region(byte, 1));
+        let in_part =
+            || (address..address.saturating_add(access.bytes.into())).find_map(|byte| program.region(byte, 1));
         let Some(region) =
             program.region(address, access.bytes.into()).or_else(|| in_part().filter(|_| covers_neighbours))
         else {

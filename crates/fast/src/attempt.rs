@@ -8,7 +8,7 @@ use crate::driver::{self, Outcome, Task};
 use crate::ledger::{self, Closure, Entry, Ledger, Limits};
 use crate::{ForwardProgress, Options};
 use scopewise_program::{Coverage, Launch, Marks, Occupancy, Program};
-use scopewise_report::{Fault, FaultKind, Gap, Progress};
+use scopewise_report::{FaultKind, Gap, Progress};
 use std::sync::Arc;
 
 /// The work in repeated executions after which a search gives up, if the user did not choose its size or its data.
@@ -68,16 +68,19 @@ impl Attempt {
         self.closure = self.closure.or(other.closure);
     }
 
+    /// Makes gaps of the faults that are `chosen`, because they rest on something that is not known.
+    pub(crate) fn doubt(&mut self, chosen: impl Fn(&Entry) -> bool, cause: &str, help: &str) {
+        for Entry { fault, .. } in self.entries.extract_if(.., |entry| !entry.is_waived && chosen(entry)) {
+            let message = format!("{cause} may lead to this {}: {}", fault.kind.name(), fault.message);
+            self.outcome.findings.gaps.push(Gap { message, culprits: fault.culprits, help: Some(help.to_owned()) });
+        }
+        self.closure.take_if(|closure| *closure == Closure::Faults);
+    }
+
     /// Adds a note to each fault.
     pub(crate) fn annotate(&mut self, note: &str) {
         self.entries.iter_mut().for_each(|entry| entry.fault.notes.push(note.to_owned()));
     }
-}
-
-/// What `fault` becomes if it rests on something that is not known.
-pub(crate) fn doubt(fault: Fault, cause: &str, help: &str) -> Gap {
-    let message = format!("{cause} may lead to this {}: {}", fault.kind.name(), fault.message);
-    Gap { message, culprits: fault.culprits, help: Some(help.to_owned()) }
 }
 
 impl Inquiry<'_> {
@@ -146,11 +149,9 @@ impl Inquiry<'_> {
         let is_in_doubt = program.launches.iter().any(|launch| launch.occupancy.is_some_and(|it| it.least < it.most));
         if all.is_clean() && is_in_doubt && matters(|it| it.least) {
             let mut crowded = inquiry.search(program, Some(|it| it.least));
-            let hangs = crowded.entries.extract_if(.., |it| !it.is_waived && it.fault.kind == FaultKind::Hang);
             let cause = "how many blocks the GPU holds at once is not known, and the least number";
             let help = "make ptxas available, which gives the count of registers; pass `--resident N`; or launch cooperatively";
-            all.outcome.findings.gaps.extend(hangs.map(|hang| doubt(hang.fault, cause, help)).take(1));
-            crowded.closure.take_if(|closure| *closure == Closure::Faults);
+            crowded.doubt(|entry| entry.fault.kind == FaultKind::Hang, cause, help);
             all.absorb(crowded);
         }
     }

@@ -92,7 +92,7 @@ impl Search<'_> {
             true => WRITE,
         };
         let block = if is_shared(request.address) { request.block } else { u32::MAX };
-        for word in request.address / 4..(request.address + u64::from(access.bytes)).div_ceil(4) {
+        for word in request.address / 4..request.address.saturating_add(access.bytes.into()).div_ceil(4) {
             *self.footprint.0.entry(((block, word), groups.of[thread.index()])).or_default() |= uses;
         }
     }

@@ -4,8 +4,8 @@ use crate::agent::Status;
 use crate::divergence::Divergence;
 use crate::explore::ChoiceKind;
 use crate::ledger::{Entry, line_of};
-use crate::memory::Stamp;
-use crate::race::Race;
+use crate::memory::{List, Stamp};
+use crate::race::{Party, Race};
 use crate::search::Search;
 use scopewise_program::{Caveat, CaveatId, Class, Fingerprint, Garbage, InputError, Marks, Op, Pc, ThreadId, Value};
 use scopewise_report::{Fault, Gap, Step};
@@ -97,6 +97,11 @@ impl Search<'_> {
         }
     }
 
+    /// Whether `problem` would add nothing: its like has been reported, and this execution has a fault already.
+    pub(crate) fn is_known(&self, problem: Problem) -> bool {
+        self.path.faulty && self.reported.contains_key(&self.identify(problem))
+    }
+
     pub(crate) fn fault(&mut self, problem: Problem) {
         let is_race = matches!(problem, Problem::Race(_));
         if self.path.rehearsal || self.abandoned {
@@ -160,11 +165,16 @@ impl Search<'_> {
         let plain = parties.iter().filter(|it| it.access.class == Class::Plain && it.access.completion.is_none());
         let plain = plain.filter(|party| !party.access.is_strong());
         let rejecting = self.rejecting_thread(problem);
+        let program = self.program;
+        let block = |party: &Party| program.placement(party.stamp.thread).cta;
+        let is_between_writes = !parties.is_empty() && parties.iter().all(|party| party.writes);
         let entry = Entry {
             key,
             is_waived,
             plain_accesses: plain.map(|party| self.instruction(party.stamp.thread, party.stamp.pc)).collect(),
-            is_between_writes: !parties.is_empty() && parties.iter().all(|party| party.writes),
+            is_between_blocks: parties.first().map(block) != parties.last().map(block),
+            is_between_writes,
+            is_scatter: is_between_writes && matches!(problem, Problem::Race(race) if self.is_scatter(race)),
             garbage_from: self.garbage_line(problem),
             may_be_bad_input: rejecting.is_some(),
             is_steered_by_input: rejecting
@@ -180,16 +190,30 @@ impl Search<'_> {
         self.abandoned |= !is_waived && self.choices.iter().any(|choice| matches!(choice.kind, ChoiceKind::Guess(_)));
     }
 
+    /// Whether the two writes of `race` are of one store, to an element that made-up data picks and that nobody has read.
+    fn is_scatter(&mut self, Race { first, second, address }: Race) -> bool {
+        let thread = second.stamp.thread;
+        let span = self.memory.span(self.program, self.program.placement(thread).cta, address, second.access.bytes);
+        first.stamp.pc == second.stamp.pc
+            && self.agents[thread].thread.address_marks().has(Marks::INVENTED)
+            && self.memory.touches(span, List::Reads).next().is_none()
+    }
+
     /// The thread of a problem that wrong input would explain: one that fails a check, runs out of bounds or loops by
     /// itself, and has read no stale value on its way there.
     fn rejecting_thread(&mut self, problem: Problem) -> Option<ThreadId> {
         let thread = match problem {
             Problem::Failure(thread) => thread,
             Problem::Undefined(stamp, Undefined::OutOfBounds(_) | Undefined::Misaligned(..)) => stamp.thread,
-            Problem::Hang => self
-                .program
-                .thread_ids()
-                .find(|&thread| self.agents[thread].is_frozen() && self.agents[thread].record.last_read == 0)?,
+            Problem::Undefined(stamp, Undefined::Foreign(_))
+                if self.agents[stamp.thread].thread.address_marks().has(Marks::INVENTED) =>
+            {
+                stamp.thread
+            }
+            Problem::Hang => self.program.thread_ids().find(|&thread| {
+                let agent = &self.agents[thread];
+                (agent.is_frozen() || agent.status() == Status::Runnable) && agent.record.last_read == 0
+            })?,
             _ => return None,
         };
         let control = self.agents[thread].thread.control(&mut self.deps);

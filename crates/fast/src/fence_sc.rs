@@ -71,6 +71,7 @@ impl Search<'_> {
         if self.sc_fences.len() < 2 {
             return true;
         }
+        self.uncounted += self.graph.events.len() as u64;
         let mut constraints = Vec::new();
         for pair in pairs {
             let mut after = self.no_fences();

@@ -29,7 +29,10 @@ pub(crate) struct Entry {
     pub(crate) is_waived: bool,
     /// For a race, its plain accesses, by launch and instruction.
     pub(crate) plain_accesses: Vec<(u32, Pc)>,
+    pub(crate) is_between_blocks: bool,
     pub(crate) is_between_writes: bool,
+    /// Whether they are of one store, whose address comes from made-up contents, and that updates nothing.
+    pub(crate) is_scatter: bool,
     /// For the use of an undefined value, the line that read it.
     pub(crate) garbage_from: Option<Fingerprint>,
     /// Whether input that the kernel does not allow would explain it, and whether made-up input is seen to lead to it.

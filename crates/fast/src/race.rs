@@ -213,7 +213,7 @@ impl Search<'_> {
     pub(crate) fn judge(&mut self, old: Party, new: Party, request: &Request, read: Option<Party>) -> bool {
         self.work += 1;
         let race = Race { first: old, second: new, address: request.address };
-        if self.abandoned {
+        if self.abandoned || self.is_known(Problem::Race(race)) {
         } else if !self.is_real(&race) {
             // Fence-SC order brought the two together, as a read of a strong write would have.
             let theirs = self.porf_of(old.stamp.thread);

@@ -124,7 +124,7 @@ impl Search<'_> {
             return;
         }
         let polls = request.reads() && self.program.launch(thread).code.is_in_waiting_loop(pc);
-        for word in request.address / 4..(request.address + u64::from(request.access.bytes)).div_ceil(4) {
+        for word in request.address / 4..request.address.saturating_add(request.access.bytes.into()).div_ceil(4) {
             self.residency.users.entry(word).or_default().insert(Group::of(self.program, thread));
             self.residency.polled.extend(polls.then_some(word));
         }

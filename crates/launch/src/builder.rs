@@ -3,7 +3,9 @@
 use crate::layout::{Dynamic, Usage};
 use crate::machine::Demand;
 use crate::shape::{self, indices, volume};
-use crate::{Arguments, Buffer, FrontEnd, Home, Kernel, LaunchOptions, Launched, Layout, Params, names, residency};
+use crate::{
+    Arg, Arguments, Buffer, FrontEnd, Home, Kernel, LaunchOptions, Launched, Layout, Params, names, residency,
+};
 use crate::{Hardware, Machine, Reads, Residency, Resources};
 use rustc_hash::FxHashMap;
 use scopewise_program::memory::{MAX_REGION_BYTES, Provenance, Region};
@@ -153,7 +155,8 @@ impl<'a> Builder<'a> {
 
         let params = self.front_end.params(index).map_err(|error| Error::Code(at_kernel(error)))?;
         let completed = params.complete(&options.args).filter(|_| self.wording == Wording::Options);
-        let (made_up, args) = (completed.is_some(), completed.as_ref().unwrap_or(&options.args));
+        let args = completed.as_ref().unwrap_or(&options.args);
+        let made_up = args.iter().any(Arg::is_made_up);
         let shared = |name: &str| self.buffers.get(name).copied();
         let arguments = params.bind(args, &shared, self.wording).map_err(|error| Error::Arguments(at_kernel(error)));
         if made_up {
@@ -182,7 +185,7 @@ impl<'a> Builder<'a> {
         let value = |&offset: &u32| {
             let bits = u64::from_le_bytes(std::array::from_fn(|byte| block[offset as usize + byte]));
             let index = params.list.iter().position(|param| made_up && param.offset == offset);
-            let index = index.filter(|&index| !args[index].is_constant());
+            let index = index.filter(|&index| args[index].is_made_up());
             let origin = index.and_then(|index| index.try_into().ok()).map_or(Origin::Plain, Origin::Pointer);
             (offset, Value { origin, ..Value::known(bits) })
         };

@@ -219,7 +219,7 @@ impl Params {
     pub(crate) fn complete(&self, args: &[Arg]) -> Option<Vec<Arg>> {
         let mut given = args.iter().cloned();
         let value = |param: &Param| match param.can_mean(Meaning::Pointer) {
-            true => Some(Arg::buffer()),
+            true => Some(Arg::made_up()),
             false => given.next().filter(Arg::is_constant),
         };
         let all: Vec<Arg> = self.list.iter().map(value).collect::<Option<_>>()?;

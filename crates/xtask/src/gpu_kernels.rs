@@ -78,7 +78,7 @@ impl Suite {
         self.expect("k.ptx --kernel=stores --arg=buf --arg=1", &[undefined("misaligned")])?;
         self.expect("k.ptx --kernel=stores --arg=buf:8 --arg=8", &[undefined("outside `data`")])?;
         self.expect("k.ptx --kernel=counts", &[error("`n` is an integer")])?;
-        self.expect("k.ptx --kernel=clustered --grid=3", &[error("refuses this launch")])?;
+        self.expect("k.ptx --kernel=clustered --grid=3", &[error("not made of whole clusters")])?;
         self.expect("bad.ptx", &[json!({"error": {"message": "frobnicate", "locations": [{"line": 5}]}})])
     }
 

@@ -5,15 +5,17 @@ use scopewise_program::memory::Fill;
 
 /// A pattern repeats after at least and at most so many elements.
 const PERIOD: [usize; 2] = [1 << 12, 1 << 20];
+/// Twice the length of a long tile.
+const LONG: u64 = 512;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Pattern {
-    Ones,
+    Uniform(u64),
     Ascending,
     /// Runs of equal values, of another length in each buffer.
     Steps,
     Floats,
-    Strided,
+    Strided(u64),
     Bits,
     Digits,
     SignedFloats,
@@ -22,7 +24,7 @@ pub(super) enum Pattern {
     Descending,
     WideFloats,
     Random,
-    /// These bits, those just above and below them, and zero.
+    /// These bits, and zero.
     Near(Vec<u64>),
 }
 
@@ -32,48 +34,49 @@ pub(super) enum Need {
     Always,
     /// Some branch or selection on the data has gone only one way.
     UntriedWay,
+    /// The same, or the data decides a branch in a loop.
+    Laps,
     /// The kernel can take values that are in no order.
     Disorder,
     UntriedWayAndDisorder,
 }
 
 impl Pattern {
-    pub(super) const ALL: [Pattern; 13] = {
+    /// In the order in which they are tried, for blocks of so many threads. A length may be read through a pointer, so
+    /// some have lengths that fill a block and that take a loop over tiles round again.
+    pub(super) fn all(block: u64) -> Vec<(Need, Pattern)> {
         use Pattern::*;
-        [
-            Ones,
-            Ascending,
-            Steps,
-            Floats,
-            Strided,
-            Bits,
-            Digits,
-            SignedFloats,
-            MinusOnes,
-            Signed,
-            Descending,
-            WideFloats,
-            Random,
-        ]
-    };
+        let first = [Uniform(1), Ascending, Steps, Floats, Uniform(3), Uniform(block), Strided(9), Bits, Digits];
+        let long = [Uniform(2 * block + 1), Uniform(LONG.max(4 * block) + 1), Strided(LONG.max(2 * block) + 1)];
+        let wild = [SignedFloats, MinusOnes, Signed, Descending, WideFloats, Random];
+        let needs = first.into_iter().map(|it| (it.need(), it)).chain(wild.map(|it| (it.need(), it)));
+        needs.chain(long.map(|it| (Need::Laps, it))).collect()
+    }
 
-    pub(super) fn need(&self) -> Need {
+    fn need(&self) -> Need {
         use Pattern::*;
         match self {
-            Ones | Ascending | Steps | Floats => Need::Always,
-            Strided | MinusOnes | Near(_) => Need::UntriedWay,
+            Uniform(_) | Ascending | Steps | Floats => Need::Always,
+            Strided(_) | MinusOnes | Near(_) => Need::UntriedWay,
             Bits | Digits | SignedFloats => Need::Disorder,
             Signed | Descending | WideFloats | Random => Need::UntriedWayAndDisorder,
         }
     }
 
-    pub(super) fn text(&self) -> &'static str {
-        match self {
-            Pattern::Ones => "ones",
+    /// Whether its first elements are in range as indices into almost anything.
+    pub(super) fn is_small(&self) -> bool {
+        use Pattern::*;
+        matches!(self, Uniform(..=3) | Ascending | Steps | Bits | Digits)
+    }
+
+    pub(super) fn text(&self) -> String {
+        let text = match self {
+            Pattern::Uniform(1) => "ones",
+            Pattern::Uniform(value) => return format!("{value} everywhere"),
             Pattern::Ascending => "1, 2, 3 and so on",
             Pattern::Steps => "short runs of equal, rising numbers",
             Pattern::Floats => "rising floats",
-            Pattern::Strided => "0, 9, 18 and so on",
+            Pattern::Strided(step) => return format!("0, {step}, {} and so on", 2 * step),
             Pattern::Bits => "a mixture of zeroes and ones",
             Pattern::Digits => "numbers from 0 to 7",
             Pattern::SignedFloats => "floats from -4 to 4",
@@ -83,7 +86,8 @@ impl Pattern {
             Pattern::WideFloats => "floats of all sizes and both signs",
             Pattern::Random => "random bits",
             Pattern::Near(_) => "numbers that the code compares with",
-        }
+        };
+        text.to_owned()
     }
 
     /// The contents of the `ordinal`-th buffer, whose elements have so many bytes, for a launch of so many threads.
@@ -94,11 +98,11 @@ impl Pattern {
             let random = seed.with(index).short();
             let signed = random as i64 as f64 / i64::MAX as f64;
             match self {
-                Pattern::Ones => 1,
+                Pattern::Uniform(value) => *value,
                 Pattern::Ascending => index + 1,
                 Pattern::Steps => (index + ordinal) / (2 + ordinal),
                 Pattern::Floats => float(0.6 + 0.37 * index as f64 + 0.11 * ordinal as f64, bytes),
-                Pattern::Strided => 9 * index,
+                Pattern::Strided(step) => step * index,
                 Pattern::Bits => random % 2,
                 Pattern::Digits => random % 8,
                 Pattern::SignedFloats => float(4.0 * signed, bytes),
@@ -107,8 +111,8 @@ impl Pattern {
                 Pattern::Descending => 63 - index % 64,
                 Pattern::WideFloats => float(signed * 2f64.powi((random % 61) as i32 - 30), bytes),
                 Pattern::Random => random,
-                Pattern::Near(_) if random % 6 == 5 => 0,
-                Pattern::Near(all) => all[(random / 6) as usize % all.len()].wrapping_add(random % 6).wrapping_sub(2),
+                Pattern::Near(_) if random.is_multiple_of(4) => 0,
+                Pattern::Near(all) => all[(random / 4) as usize % all.len()],
             }
         };
         Fill::Repeat(

@@ -208,3 +208,42 @@ fn volatile_data_races_when_another_lane_stores_it() {
         giver: ld.volatile.u32 %r0, [y]; shfl.sync.idx.b32 %r2, %r0, 0, 31, 3;";
     twins(2, 2, body, "race", &[("[z], %r1", "[z], 1", "ok")]);
 }
+
+#[test]
+fn a_length_behind_a_pointer_takes_a_loop_round_again() {
+    let body = "ld.param.u64 %d0, [buffer]; ld.u32 %r0, [%d0]; mov.u32 %r2, 0;
+        tile: setp.le.s32 %p0, %r0, 0; @%p0 bra done; st.shared.u32 [%s], %r0; bar.sync 0;
+        xor.b32 %r1, %s, 4; ld.shared.u32 %r1, [%r1]; add.u32 %r2, %r2, %r1; bar.sync 1; sub.u32 %r0, %r0, 256; bra tile;
+        done: red.add.u32 [y], %r2;";
+    twins(1, 2, body, "ok", &[("bar.sync 1;", "", "race…513 everywhere")]);
+}
+
+#[test]
+fn zeroes_that_keep_a_walk_from_its_end_are_dropped() {
+    let body = "ld.param.u64 %d0, [buffer]; mov.u32 %r0, %t; mov.u32 %r1, 0;
+        walk: mad.wide.u32 %d1, %r0, 4, %d0; ld.u32 %r0, [%d1]; add.u32 %r1, %r1, 1; setp.ne.s32 %p0, %r0, -1;
+        @%p0 bra walk; red.add.u32 [y], %r1;";
+    twins(1, 2, body, "ok", &[("red.add.u32 [y], %r1", "st.u32 [y], %t", "race")]);
+}
+
+#[test]
+fn a_scatter_asks_for_its_indices_and_a_histogram_races() {
+    let index = "ld.u32 %r0, [%g]; and.b32 %r0, %r0, 255; mov.u32 %r1, smem; mad.lo.u32 %r1, %r0, 4, %r1;";
+    let body = format!("st.shared.u32 [%s], 0; bar.sync 0; {index} st.shared.u32 [%r1], %t;");
+    let count = "ld.shared.u32 %r2, [%r1]; add.u32 %r2, %r2, 1; st.shared.u32 [%r1], %r2;";
+    let broken = [("st.shared.u32 [%r1], %t;", count, "race"), ("%r0, 255", "%r0, 1", "race")];
+    twins(1, 4, &body, "inconclusive: equal indices", &broken);
+}
+
+#[test]
+fn pointers_in_a_made_up_buffer_ask_for_data() {
+    check(1, 1, "ld.u64 %d0, [%g]; st.u32 [%d0], 1;", "inconclusive: no contents");
+    check(1, 1, "mov.u64 %d0, -4; st.u32 [%d0], 1;", "undefined: an access is out of bounds");
+}
+
+#[test]
+fn a_label_past_the_end_of_a_row_is_not_valid_input() {
+    let body = "ld.param.u64 %d0, [buffer]; ld.u32 %r0, [%d0+1024]; mad.wide.u32 %d1, %b, 64, %d0;
+        mad.wide.s32 %d2, %r0, 4, %d1; ld.u32 %r1, [%d2]; setp.eq.u32 %p0, %r0, 777; @%p0 ret; st.u32 [%d1], %r1;";
+    twins(2, 16, &format!("@!%first ret; {body}"), "ok", &[("%b, 64", "%b, 4", "inconclusive")]);
+}

@@ -79,9 +79,14 @@ impl Arg {
         Arg { text: number.to_string(), form: Form::Number(number) }
     }
 
-    /// A new buffer of any size.
-    pub(crate) fn buffer() -> Arg {
-        Arg { text: "buf".to_owned(), form: Form::Fields(vec![Field::Buffer(Buffer::any_size())]) }
+    /// A new buffer of any size, for a pointer that the user left out.
+    pub(crate) fn made_up() -> Arg {
+        Arg { text: String::new(), form: Form::Fields(vec![Field::Buffer(Buffer::any_size())]) }
+    }
+
+    /// Whether it is one of those, which nobody typed.
+    pub fn is_made_up(&self) -> bool {
+        self.text.is_empty()
     }
 
     /// A pointer to so many bytes into the buffer of this name.

@@ -2,7 +2,7 @@
 
 use super::source::{Language, definitions};
 use crate::params::{Declared, Meaning};
-use crate::{FrontEnd, LaunchOptions, Layout};
+use crate::{Arg, FrontEnd, LaunchOptions, Layout};
 use rustc_hash::FxHashMap;
 use scopewise_program::{InputError, Origin, Program, Site};
 
@@ -16,6 +16,8 @@ pub struct SourceNames {
     regions: Vec<(String, String)>,
     /// The offsets of the parameters that are declared as pointers.
     pointers: Vec<u32>,
+    /// The arguments with the pointers that were left out, which the source may tell from numbers where the code does not.
+    pub completed: Option<Vec<Arg>>,
 }
 
 impl SourceNames {
@@ -40,7 +42,7 @@ impl SourceNames {
             regions.extend(param.declared.name.clone().map(|name| (format!("parameter {index}"), name)));
             pointers.extend((param.declared.meaning == Meaning::Pointer).then_some(param.offset));
         }
-        Ok(SourceNames { regions, pointers })
+        Ok(SourceNames { regions, pointers, completed: params.complete(&options.args) })
     }
 
     /// The name for each of `names`, in order. None takes a name that another has.

@@ -148,10 +148,15 @@ impl<'a> Chooser<'a> {
         all.split_off(1)
     }
 
-    /// Four warps, for code that is meant for any number and has them meet. With two, a tree has no step between warps.
-    pub fn wider(&self) -> Option<Sizes> {
-        let wanted = [4 * u32::from(self.kernel.lanes), 1, 1];
-        self.larger().into_iter().find(|sizes| self.reads.adapts && self.reads.warps && sizes.block == wanted)
+    /// Further sizes for code that is meant for any, and has its warps meet. With two warps a tree has no step between
+    /// warps, and a loop that strides by the block or the grid may go round only once.
+    pub fn others(&self) -> Vec<Sizes> {
+        let (first, lanes) = (self.first(), u32::from(self.kernel.lanes));
+        let wider = self.larger().into_iter().find(|sizes| sizes.block == [4 * lanes, 1, 1]);
+        let narrower = self.halves(first.block).nth(1).map(|block| Sizes { block, ..first });
+        let blocks = wider.into_iter().chain(narrower).filter(|_| self.reads.adapts);
+        let alone = Some(self.sizes(1, first.block, first.cluster)).filter(|&it| self.reads.strides && it != first);
+        blocks.chain(alone).filter(|_| self.reads.warps).collect()
     }
 
     /// Those of `sizes` that are our choice: neither the user nor the kernel settles them, and the code reads them.

@@ -20,6 +20,8 @@ pub struct Reads {
     pub(crate) warps: bool,
     /// Whether it reads the size of its block, and so may be meant for any.
     pub adapts: bool,
+    /// Whether it reads the size of its grid.
+    pub(crate) strides: bool,
     size_checks: BTreeSet<u32>,
 }
 
@@ -203,6 +205,7 @@ impl Reads {
         // A library multiplies the indices along other axes by the size, which shows nothing.
         reads.adapts = written_out(body) & AXES << (BLOCK + SIZE) != 0
             || uses.apart & AXES << (BLOCK + SIZE) != 0 && uses.any & AXES << BLOCK != AXES << BLOCK;
+        reads.strides = uses.any & AXES << (GRID + SIZE) != 0;
         reads.size_checks = size_checks(body, &flow);
         reads
     }

@@ -13,7 +13,7 @@ mod roots;
 mod slice;
 mod waiting;
 
-use crate::alu::{Alu, Float, FloatOp};
+use crate::alu::{Alu, Compare, Float, FloatOp};
 use crate::{Instr, Op, Operand, Pc, Reg, Site, SiteId, Space};
 use flow::Flow;
 pub use identity::Anonymity;
@@ -150,14 +150,20 @@ impl Code {
         self.is_in_waiting_loop(pc) || (!self.flow.waiting_loops.is_empty() && matches!(self.rejoin(pc), Rejoin::Never))
     }
 
-    /// The constants in the last few comparisons before `pc`.
-    pub fn compared_before(&self, pc: Pc) -> impl Iterator<Item = u64> {
+    /// The values at which the last few comparisons with constants before `pc` change their results.
+    pub fn thresholds_before(&self, pc: Pc) -> impl Iterator<Item = u64> {
         const NEAR: usize = 16;
         let comparisons = self.instrs[..pc as usize].iter().rev().take(NEAR).filter_map(|instr| match instr.op {
-            Op::Alu { alu: Alu::Setp(..) | Alu::Float(Float { op: FloatOp::Setp(..), .. }), src, .. } => Some(src),
+            Op::Alu { alu: Alu::Setp(test, _) | Alu::Float(Float { op: FloatOp::Setp(test, _), .. }), src, .. } => {
+                let constant = |operand: &Operand| if let Operand::Imm(bits) = *operand { Some(bits) } else { None };
+                Some((test, src[..2].iter().find_map(constant).filter(|&bits| bits != 0)?))
+            }
             _ => None,
         });
-        comparisons.flatten().filter_map(|operand| if let Operand::Imm(bits) = operand { Some(bits) } else { None })
+        comparisons.flat_map(|(test, bits)| {
+            let reach = if matches!(test, Compare::Eq | Compare::Ne) { 0 } else { 2 };
+            (-reach..=reach).map(move |offset| bits.wrapping_add_signed(offset))
+        })
     }
 
     /// The size of the registers of a thread.

@@ -141,10 +141,14 @@ impl<'p> Thread<'p> {
         self.course = Course::default();
     }
 
-    /// The marks of what has brought it to this instruction, and of the address that it accesses there.
+    /// The marks of the address that it accesses at this instruction.
+    pub fn address_marks(&self) -> Marks {
+        self.op().address().map_or(Dep::NONE, |address| self.operand(address.base).dep).marks()
+    }
+
+    /// Those, and the marks of what has brought it here.
     pub fn steering(&self, deps: &mut Deps) -> Marks {
-        let address = self.op().address().map_or(Dep::NONE, |address| self.operand(address.base).dep);
-        let control = self.passing_control(deps);
+        let (address, control) = (Dep::marked(self.address_marks()), self.passing_control(deps));
         [address, control].into_iter().fold(Dep::marked(self.steering), |all, dep| deps.union(all, dep)).marks()
     }
 

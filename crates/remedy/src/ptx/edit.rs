@@ -8,6 +8,9 @@ use crate::strength::Strength;
 use scopewise_program::{Order, Scope};
 use std::ops::Range;
 
+/// An empty mask is a fault with any data. Made-up contents that led to a `trap` would be dropped as invalid.
+const TRIPWIRE: &str = "bar.warp.sync 0;";
+
 pub struct Instruction {
     pub whole: Range<usize>,
     pub opcode: Range<usize>,
@@ -44,7 +47,7 @@ impl Form for Module {
             for target in self.targets[number].iter().filter(|_| traps || strength != knob.current) {
                 match *target {
                     Target::Existing(ref it, _) if traps => {
-                        splices.push(Splice::replace(text, it.opcode.start..it.whole.end, "trap;"))
+                        splices.push(Splice::replace(text, it.opcode.start..it.whole.end, TRIPWIRE))
                     }
                     Target::Existing(ref it, ref fence) => {
                         splices.extend(change(text, knob, strength, it, fence.as_ref()))

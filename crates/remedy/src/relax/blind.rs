@@ -19,7 +19,10 @@ impl<'a> Search<'_, 'a> {
             (0..self.knobs.len()).filter(|it| open.contains(it) || self.knobs[*it].is_access()).collect();
         while !left.is_empty() {
             let findings = self.trials.run(&self.settings, Purpose::Trap(&left), Some(PROBE)).findings;
-            let trapped = findings.faults.iter().filter(|fault| fault.kind == FaultKind::Assertion);
+            let trapped = findings
+                .faults
+                .iter()
+                .filter(|fault| matches!(fault.kind, FaultKind::Assertion | FaultKind::Undefined));
             let Some(step) = trapped.flat_map(|fault| &fault.culprits).next() else { break };
             if left.extract_if(.., |knob| self.knobs[*knob].lines.contains(&step.site.line)).count() == 0 {
                 break;

@@ -105,6 +105,9 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
     };
     let (front_end, text) = (&*kernels.front_end, &report.sources.input.text);
     let names = files::source_names(front_end, &settings.launch, &job.path)?;
+    let mut completed = settings.clone();
+    names.completed.iter().for_each(|args| completed.launch.args.clone_from(args));
+    let settings = &completed;
     let launch_text = |front_end: &dyn FrontEnd, text: &str, options: &LaunchOptions, job: &Job| {
         let assemble = |kernel: &str, arch: &str| settings.nvcc.assemble(text, kernel, arch, &job.progress);
         let mut launched = launch_with(front_end, options, settings, (vendor == Vendor::Nvidia).then_some(&assemble))?;
@@ -156,7 +159,7 @@ pub fn check(settings: &Settings<'_>, language: Language, job: &Job, report: &mu
             (Goal::Fix, Language::Cuda) => remedy::repair(&draft, settings, job, &sources, check),
             _ => remedy::advise(goal, &draft, job, check),
         };
-        let has_arguments = !settings.launch.args.is_empty();
+        let has_arguments = settings.launch.args.iter().any(|arg| !arg.is_made_up());
         if let Some(remedy) = report.remedy.as_mut().filter(|remedy| has_arguments && !remedy.edits.is_empty()) {
             remedy.notes.insert(0, ONLY_THESE_ARGUMENTS.to_owned());
         }

@@ -64,7 +64,7 @@ pub fn settle(
     let trial = match (outgrown, overlap) {
         (Some(_), _) => ladder.shrink(first),
         (None, Some(_)) => ladder.narrow(first),
-        (None, None) => ladder.widen(ladder.reach(first)),
+        (None, None) => ladder.vary(ladder.reach(first)),
     };
     let (mut trial, doubt) = ladder.grow(trial);
     if ladder.stopped.get() && ladder.outgrown(&trial).is_some() {
@@ -188,15 +188,16 @@ impl Ladder<'_> {
         best
     }
 
-    /// A wider block, if it has a race that this one is too narrow for.
-    fn widen(&self, trial: Trial) -> Trial {
+    /// Another launch, if it has a race that this one hides.
+    fn vary(&self, trial: Trial) -> Trial {
         let is_clean = trial.findings.faults.is_empty() && trial.findings.gaps.is_empty();
-        let wider = self.chooser.wider().filter(|&wider| is_clean && threads(wider) > threads(trial.sizes));
+        let others = self.chooser.others().into_iter().filter(|&other| is_clean && other != trial.sizes);
         let races = |other: &Trial| {
             let has_race = other.findings.faults.iter().any(|fault| fault.kind == FaultKind::Race);
             has_race && suspect(other).is_none() && overlap(other).is_none() && self.outgrown(other).is_none()
         };
-        self.trials(wider).find(races).unwrap_or(trial)
+        let racing = self.trials(others).find(races);
+        racing.unwrap_or(trial)
     }
 
     /// A larger launch, if it is rid of the faults that may be due to a small one. Code that reads the size of its block

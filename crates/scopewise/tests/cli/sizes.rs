@@ -180,3 +180,15 @@ fn code_for_any_block_gets_four_warps_too() {
     check(&kernel("", "x=tid.x y=ntid.x", &body(63)), "").expect(1, &["fault[race]", "`--block 128`, which we chose"]);
     check(&kernel("", "x=tid.x y=ntid.x", &body(127)), "").expect(0, &["block 64,"]);
 }
+
+#[test]
+fn a_loop_that_strides_by_the_grid_gets_one_block_too() {
+    let body = |last: &str| {
+        let read = "bar.sync 0; xor.b32 %r, %s, 4; ld.shared.u32 %r, [%r]; red.global.add.u32 [%out], %r;";
+        let next = "add.u32 %b, %b, %y; setp.lt.u32 %p, %b, 2; @%p bra L;";
+        format!(".shared .align 4 .b8 s[256]; L: {OWN_SHARED}\n{read} {last} {next}")
+    };
+    let reads = "x=tid.x b=ctaid.x y=nctaid.x";
+    check(&kernel("", reads, &body("")), "").expect(1, &["fault[race]", "grid 1,"]);
+    check(&kernel("", reads, &body("bar.sync 0;")), "").expect(0, &["grid 2,"]);
+}
