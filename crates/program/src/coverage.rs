@@ -67,6 +67,11 @@ impl Coverage {
         (0..self.0.len() as Pc).filter(move |&pc| self.0[pc as usize].load(Relaxed) >> MARK_SHIFT & marks.bits() != 0)
     }
 
+    /// Whether a predicate has decided the instruction at `pc`.
+    pub fn has_predicate(&self, pc: Pc) -> bool {
+        self.went(pc, true) || self.went(pc, false)
+    }
+
     /// Whether the predicate of the instruction at `pc` has had one value and not the other.
     pub fn is_one_sided(&self, pc: Pc) -> bool {
         self.went(pc, true) != self.went(pc, false)
@@ -80,7 +85,7 @@ impl Coverage {
     /// The same, had the branches that a value with these marks steered also gone their other ways.
     pub fn reachable_with_other(&self, marks: Marks, code: &Code) -> Vec<bool> {
         let steered: Vec<Pc> = self.steered_by(marks).collect();
-        let is_open = |pc: Pc| steered.binary_search(&pc).is_ok() || !(self.went(pc, true) || self.went(pc, false));
+        let is_open = |pc: Pc| steered.binary_search(&pc).is_ok() || !self.has_predicate(pc);
         self.walk(code, |pc, predicate| self.went(pc, predicate) || is_open(pc))
     }
 

@@ -7,7 +7,7 @@ use crate::attempt::{Attempt, Inquiry, new_coverage};
 use crate::ledger::{Closure, Entry};
 use crate::unreached;
 use scopewise_program::memory::Provenance;
-use scopewise_program::{Coverage, Launch, Marks, Op, Pc, Program};
+use scopewise_program::{Coverage, Launch, Marks, Op, Origin, Pc, Program};
 use scopewise_report::Gap;
 use std::sync::Arc;
 
@@ -154,12 +154,15 @@ impl Trials<'_> {
         !self.state.is_empty() && self.valid.as_ref().is_some_and(Attempt::is_clean)
     }
 
-    /// What the code compares with just before the branches and selections that the contents have sent only one way.
+    /// What the code compares with just before the branches and selections that the contents steer. Even one that has gone
+    /// both ways may have sent only a single thread one of them.
     fn thresholds(&self) -> Vec<u64> {
         let mut constants = Vec::new();
         for (launch, coverage) in self.program.launches.iter().zip(&self.coverage) {
-            for pc in coverage.steered_by(Marks::INVENTED).filter(|&pc| coverage.is_one_sided(pc)) {
-                constants.extend(launch.code.thresholds_before(pc));
+            let numbers = launch.params.iter().filter(|(_, word)| word.origin == Origin::Plain);
+            let numbers: Vec<u64> = numbers.flat_map(|(_, word)| [word.bits as u32 as u64, word.bits >> 32]).collect();
+            for pc in coverage.steered_by(Marks::INVENTED).filter(|&pc| coverage.has_predicate(pc)) {
+                constants.extend(launch.code.thresholds_before(pc, &numbers));
             }
         }
         constants.sort_unstable();

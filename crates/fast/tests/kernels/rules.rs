@@ -180,6 +180,8 @@ fn a_made_up_zero_does_not_hide_an_undefined_factor() {
 fn a_value_that_the_code_compares_with_is_tried() {
     let body = "ld.u32 %r0, [%g]; setp.eq.s32 %p0, %r0, -100000; selp.u32 %r1, %s, %s, %p0; st.shared.u32 [%r1], %t;";
     twins(1, 32, body, "ok", &[("%r1, %s, %s", "%r1, smem, %s", "race…compares with")]);
+    let search = "ld.u32 %r0, [%g]; setp.eq.u32 %p0, %r0, 30; @%p0 st.u32 [y], 1;";
+    twins(1, 32, search, "ok", &[("[y], 1", "[y], %t", "race…compares with")]);
 }
 
 #[test]
@@ -246,4 +248,12 @@ fn a_label_past_the_end_of_a_row_is_not_valid_input() {
     let body = "ld.param.u64 %d0, [buffer]; ld.u32 %r0, [%d0+1024]; mad.wide.u32 %d1, %b, 64, %d0;
         mad.wide.s32 %d2, %r0, 4, %d1; ld.u32 %r1, [%d2]; setp.eq.u32 %p0, %r0, 777; @%p0 ret; st.u32 [%d1], %r1;";
     twins(2, 16, &format!("@!%first ret; {body}"), "ok", &[("%b, 64", "%b, 4", "inconclusive")]);
+}
+
+#[test]
+fn a_volatile_walk_along_a_list_is_no_poll() {
+    let body = "@!%first st.volatile.u32 [x], 2; @!%first ret; mov.u32 %r0, 0; mov.u64 %d0, x;
+        walk: mov.u32 %r1, %r0; mad.wide.u32 %d1, %r1, 4, %d0; ld.volatile.u32 %r0, [%d1]; setp.ne.u32 %p0, %r0, 0;
+        @%p0 bra walk; st.u32 [y], %r1;";
+    twins(1, 2, body, "race", &[("[x], 2;", "[x], 2; bar.sync 0;", "ok")]);
 }

@@ -150,20 +150,26 @@ impl Code {
         self.is_in_waiting_loop(pc) || (!self.flow.waiting_loops.is_empty() && matches!(self.rejoin(pc), Rejoin::Never))
     }
 
-    /// The values at which the last few comparisons with constants before `pc` change their results.
-    pub fn thresholds_before(&self, pc: Pc) -> impl Iterator<Item = u64> {
+    /// The values but zero at which the last few comparisons before `pc` change their results. A test of two registers for
+    /// equality may be with any of `keys`.
+    pub fn thresholds_before(&self, pc: Pc, keys: &[u64]) -> Vec<u64> {
         const NEAR: usize = 16;
-        let comparisons = self.instrs[..pc as usize].iter().rev().take(NEAR).filter_map(|instr| match instr.op {
-            Op::Alu { alu: Alu::Setp(test, _) | Alu::Float(Float { op: FloatOp::Setp(test, _), .. }), src, .. } => {
-                let constant = |operand: &Operand| if let Operand::Imm(bits) = *operand { Some(bits) } else { None };
-                Some((test, src[..2].iter().find_map(constant).filter(|&bits| bits != 0)?))
+        let mut thresholds = Vec::new();
+        for instr in self.instrs[..pc as usize].iter().rev().take(NEAR) {
+            let Op::Alu { alu: Alu::Setp(test, _) | Alu::Float(Float { op: FloatOp::Setp(test, _), .. }), src, .. } =
+                instr.op
+            else {
+                continue;
+            };
+            let constant = |operand: &Operand| if let Operand::Imm(bits) = *operand { Some(bits) } else { None };
+            match (src[..2].iter().find_map(constant), matches!(test, Compare::Eq | Compare::Ne)) {
+                (Some(0), _) | (None, false) => {}
+                (Some(bits), false) => thresholds.extend((-2..=2).map(|offset| bits.wrapping_add_signed(offset))),
+                (Some(bits), true) => thresholds.push(bits),
+                (None, true) => thresholds.extend(keys.iter().filter(|&&key| key != 0)),
             }
-            _ => None,
-        });
-        comparisons.flat_map(|(test, bits)| {
-            let reach = if matches!(test, Compare::Eq | Compare::Ne) { 0 } else { 2 };
-            (-reach..=reach).map(move |offset| bits.wrapping_add_signed(offset))
-        })
+        }
+        thresholds
     }
 
     /// The size of the registers of a thread.

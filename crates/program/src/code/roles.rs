@@ -245,7 +245,10 @@ impl<'a> Flows<'a> {
         reads.retain(|&pc| is_strong(pc) && !is_store(pc) && self.flow.cycle[block(pc)].is_some());
         let Some(address) = self.addresses[read].as_ref().filter(|_| !reads.is_empty()) else { return Vec::new() };
         let (_, controlled) = self.influence(read, true);
-        reads.retain(|&pc| controlled.contains(&block(pc)));
+        // A walk along a list reads its next address.
+        let mut moves = false;
+        self.instrs[read].for_each_def(|reg| moves |= address.inputs.contains(&reg));
+        reads.retain(|&pc| controlled.contains(&block(pc)) && !moves);
 
         let (mut seen, mut todo) = (HashSet::new(), if reads.is_empty() { Vec::new() } else { vec![read + 1] });
         while let Some(pc) = todo.pop() {

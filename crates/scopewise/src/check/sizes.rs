@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 
 /// Blocks that overlap unless they are smaller than this do so by mistake, and not because the code assumes their size.
 const NARROWEST_BLOCK: u32 = 16;
+const LONGEST_BLOCK: u32 = 1024;
 
 /// How the search words it.
 const OVERRUN: &str = "an access is out of bounds";
@@ -218,7 +219,9 @@ impl Ladder<'_> {
         let others = self.chooser.larger().into_iter().filter(|&sizes| sizes != trial.sizes);
         let rid = self.trials(others).find(is_rid).or_else(|| self.exact(trial.sizes).filter(is_rid));
         let Some(rid) = rid else { return (trial, None) };
-        let is_in_doubt = self.chooser.reads().adapts && !is_outgrown && rid.sizes.block != trial.sizes.block;
+        // An array with a slot for each warp is made for the longest block, whichever is used.
+        let may_adapt = self.chooser.reads().adapts || rid.sizes.block[0] == LONGEST_BLOCK;
+        let is_in_doubt = may_adapt && !is_outgrown && rid.sizes.block != trial.sizes.block;
         let doubt = suspect(&trial).filter(|_| is_in_doubt && rid.findings.faults.is_empty()).map(|fault| {
             let [small, large] = [trial.sizes, rid.sizes].map(|sizes| options(&self.chooser.chosen(sizes)));
             let message = format!("with `{small}`, but not with `{large}`, {}", fault.message);
