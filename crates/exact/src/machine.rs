@@ -283,7 +283,7 @@ impl<'p> Machine<'p> {
     /// Runs a thread up to its next operation.
     pub fn next(&mut self, cursor: &mut Cursor) -> Result<Pending, Halt> {
         let next = self.run(cursor);
-        while let Some(dep) = self.deps.take_used() {
+        while let Some((dep, _)) = self.deps.take_usage() {
             cursor.used |= self.reads(dep);
         }
         next

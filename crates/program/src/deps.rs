@@ -126,7 +126,7 @@ impl Deps {
         self.push(Node::Read(tag), 0)
     }
 
-    /// The same, for a read whose uses [`take_used`](Self::take_used) reports.
+    /// The same, for a read whose uses [`take_usage`](Self::take_usage) reports.
     pub fn watched(&mut self, tag: u32) -> Dep {
         self.push(Node::Read(tag), Dep::WATCHED)
     }
@@ -235,12 +235,7 @@ impl Deps {
         }
     }
 
-    /// One of the sets with a watched read that reached a store, an address or a branch since the last call.
-    pub fn take_used(&mut self) -> Option<Dep> {
-        self.take_usage().map(|(dep, _)| dep)
-    }
-
-    /// The same, with what it was used for.
+    /// One of the sets with a watched read that reached a store, an address or a branch since the last call, and which.
     pub fn take_usage(&mut self) -> Option<(Dep, Usage)> {
         self.used.pop()
     }

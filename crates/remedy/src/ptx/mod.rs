@@ -66,7 +66,9 @@ pub fn read(text: &str, program: &Program, sources: Sources) -> Result<(Vec<Knob
             looped.extend(code.enclosing_loop(pc).map(|_| code.site(pc).line));
         }
     }
-    let mut functions = scopewise_ptx::Module::parse(text)?.outline();
+    let mut module = scopewise_ptx::Module::parse(text)?;
+    module.infer_callers(scopewise_report::is_library, sources);
+    let mut functions = module.outline();
     let others = functions.extract_if(.., |statements| !statements.iter().any(|it| lines.contains(&it.site.line)));
     let elsewhere: HashSet<_> =
         others.flatten().filter(is_landmark).map(|it| crate::knob::position(&it.site)).collect();

@@ -64,3 +64,17 @@ fn a_rust_trace_is_at_the_users_line() {
         .check(&["k.ptx", "--block=2"])
         .expect(1, &["--> k.rs:4:5", "writes `out`", "through core/src/ptr/mod.rs:51"]);
 }
+
+#[test]
+fn a_repair_of_rust_knows_which_line_makes_the_atomic() {
+    let project = Project::new();
+    let ptx = ".version 8.0\n.target sm_90\n.address_size 64\n.global .u32 data[2], tickets;\n.entry k() {\n\
+        .reg .b32 %b, %r; .reg .b64 %a; .reg .pred %p;\n.loc 1 2 5\nmov.u32 %b, %ctaid.x; mov.u64 %a, data;\n\
+        mad.wide.u32 %a, %b, 4, %a;\nst.global.u32 [%a], 1;\n.loc 2 51 33\natom.release.gpu.add.u32 %r, [tickets], 1;\n\
+        .loc 1 3 8\nsetp.ne.u32 %p, %r, 1;\n@%p bra END;\n.loc 1 4 9\nld.global.u32 %r, [data];\n\
+        st.global.u32 [data+4], %r;\nEND: ret;\n}\n.file 1 \"k.rs\"\n.file 2 \"/x/crates/atomic/src/target/nvptx.rs\"\n";
+    project.write("k.ptx", ptx);
+    project.write("k.rs", "fn k() {\n    data[b] = 1;\n    if tickets.fetch_add(1, Release) == 1 {\n        data[1] = data[0];\n    }\n}\n");
+    let run = project.call(&["fix", "k.ptx", "--grid", "2"]);
+    run.expect(0, &["edit: make this atomic", "--> k.rs:3:"]);
+}
