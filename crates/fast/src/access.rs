@@ -278,9 +278,9 @@ impl Search<'_> {
         if let Effect::Write(value) = effect {
             let seen = self.released_by_update(thread, before);
             self.write(thread, request, slot, Written { value, dep, update: Some(read), member: None, seen });
-            if matches!(request.operation, Operation::Update { rmw: Rmw::CompareExchange, .. }) {
-                self.validate_guesses();
-            }
+        }
+        if matches!(request.operation, Operation::Update { rmw: Rmw::CompareExchange, .. }) {
+            self.settle_guesses(matches!(effect, Effect::Write(_)));
         }
         if !self.settle(thread, request, stale) {
             return false;

@@ -21,6 +21,8 @@ pub(crate) enum Speculation {
     /// The plain read of this address, whose value a compare-and-swap is to validate.
     Guess(u64),
     Validated,
+    /// The compare-and-swap has found another value, so nothing more may be written from this one.
+    Refuted,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +42,7 @@ impl WatchedRead {
                 Speculation::Volatile => usage != Usage::Branch,
                 Speculation::Guess(address) => usage >= Usage::Swap(0) && usage != Usage::Swap(address),
                 Speculation::Validated => false,
+                Speculation::Refuted => usage > Usage::Address,
             }
     }
 }
@@ -106,10 +109,11 @@ impl Search<'_> {
         }
     }
 
-    /// Notes that the compare-and-swap whose operands were used last has succeeded.
-    pub(crate) fn validate_guesses(&mut self) {
+    /// Notes whether the compare-and-swap whose operands were used last has succeeded.
+    pub(crate) fn settle_guesses(&mut self, has_succeeded: bool) {
         while let Some(index) = self.compared.pop() {
-            self.watched_reads.edit(index).kind = Speculation::Validated;
+            self.watched_reads.edit(index).kind =
+                if has_succeeded { Speculation::Validated } else { Speculation::Refuted };
         }
     }
 }

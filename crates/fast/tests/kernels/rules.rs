@@ -81,6 +81,7 @@ fn a_guess_is_harmless_if_a_swap_validates_it() {
         setp.ne.u32 %p0, %r0, %r1; @%p0 bra again;";
     harmless(2, 1, body, "race");
     check(2, 1, &body.replace("again: ", "@%lead st.u32 [z], %r0; again: "), "race");
+    check(2, 1, &body.replace("again: ", "mov.u32 %r3, %r0; again: ").replace("%r2, %r1, 1", "%r2, %r3, 1"), "race");
 }
 
 #[test]

@@ -67,3 +67,9 @@ fn a_mangled_name_tells_pointers_from_numbers() {
     assert_eq!(meanings("_Z1kIJllEEvDpPT_"), []);
     assert_eq!(meanings("k"), []);
 }
+
+#[test]
+fn a_name_with_an_index_at_the_limit_stays_as_it_is() {
+    let symbol = "_Z1kIfEvT9223372036854775807_";
+    assert_eq!(super::short(symbol), symbol);
+}
