@@ -69,7 +69,6 @@ fn a_mangled_name_tells_pointers_from_numbers() {
 }
 
 #[test]
-fn a_name_with_an_index_at_the_limit_stays_as_it_is() {
-    let symbol = "_Z1kIfEvT9223372036854775807_";
-    assert_eq!(super::short(symbol), symbol);
+fn a_signature_with_an_index_at_the_limit_is_passed_over() {
+    assert_eq!(short("_Z1kIfEvT9223372036854775807_"), "k<float>");
 }
