@@ -33,6 +33,11 @@ pub(crate) fn search(program: &mut Program, inquiry: Inquiry) -> Attempt {
         Inquiry { limits, ..inquiry }
     };
     if first.closure == Some(Closure::LongExecution) {
+        // The zeroes may only be slow, so what they have shown so far stands.
+        let has_fault = first.entries.iter().any(|entry| !entry.is_waived && !entry.may_be_bad_input);
+        if is_steered(&first) && has_fault {
+            return first;
+        }
         if is_steered(&first)
             && let Some(all) = vary(program, further(program.threads.len() as u64 * LONGER), first)
         {

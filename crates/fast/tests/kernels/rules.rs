@@ -258,3 +258,11 @@ fn a_volatile_walk_along_a_list_is_no_poll() {
         @%p0 bra walk; st.u32 [y], %r1;";
     twins(1, 2, body, "race", &[("[x], 2;", "[x], 2; bar.sync 0;", "ok")]);
 }
+
+#[test]
+fn a_fault_on_zeroes_stands_although_they_are_cut_short() {
+    let body = "ld.param.u64 %d0, [buffer]; ld.u32 %r0, [%d0]; setp.eq.u32 %p0, %r0, 0; mov.u32 %r1, 0;
+        selp.u32 %r2, %t, 0, %p0; st.u32 [y], %r2; bar.sync 0;
+        walk: ld.u32 %r0, [%d0]; add.u32 %r1, %r1, 1; setp.eq.u32 %p0, %r0, 0; @%p0 bra walk; red.add.u32 [z], %r1;";
+    twins(1, 2, body, "race", &[("%r2, %t, 0", "%r2, 1, 0", "ok")]);
+}
